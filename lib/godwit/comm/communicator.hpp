@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace godwit {
+
+/// MPI counts are `int`, so a longer message travels in pieces of this many bytes.
+inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
+
+/// An owned communicator. All but the accessors are collective.
+class Communicator {
+ public:
+  /// A private duplicate of `parent`: its messages cannot meet anyone else's.
+  explicit Communicator(MPI_Comm parent);
+  Communicator(Communicator&& other) noexcept;
+  Communicator& operator=(Communicator&& other) noexcept;
+  ~Communicator();
+
+  MPI_Comm get() const { return comm_; }
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  Communicator duplicate() const { return Communicator(comm_); }
+  /// The ranks that share this one's memory.
+  Communicator node() const;
+
+  std::string broadcast(std::string text, int root = 0) const;
+
+  /// Runs `work`, which must not communicate. If it throws on any rank, every rank throws an
+  /// `Error` with the message of the lowest such rank.
+  template <class Error>
+  void agree(const std::function<void()>& work) const {
+    if (const auto message = first_failure(work)) throw Error(*message);
+  }
+
+ private:
+  Communicator() = default;
+  void adopt(MPI_Comm comm);
+  std::optional<std::string> first_failure(const std::function<void()>& work) const;
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 0;
+};
+
+}  // namespace godwit

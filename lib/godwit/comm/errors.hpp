@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace godwit {
+
+/// An error that every rank throws at the same point, so that it can be printed once and the job
+/// can end cleanly. Any other exception is one rank's own, and aborts the job.
+class SharedError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A shared error that the user's input caused, found before any work is done.
+class InputError : public SharedError {
+ public:
+  using SharedError::SharedError;
+};
+
+}  // namespace godwit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "godwit/comm/communicator.hpp"
+
+namespace godwit {
+
+/// A stretch of a buffer, and the rank that it goes to or came from.
+struct Message {
+  int rank;
+  std::int64_t offset;  // bytes
+  std::int64_t bytes;
+};
+
+/// More than a block has neighbours. Lists of messages start with this much room, so that a
+/// partner who is first heard from late in a run causes no allocation.
+inline constexpr std::size_t usual_partners = 64;
+
+/// Where an exchange puts what arrives. The memory may be the host's, pinned or a device's.
+class Inbox {
+ public:
+  virtual ~Inbox() = default;
+  /// All the room that there is.
+  virtual std::span<std::byte> room() = 0;
+  /// Makes room for at least `bytes`, and keeps the first `keep`.
+  virtual void grow(std::int64_t bytes, std::int64_t keep) = 0;
+};
+
+/// An inbox in ordinary host memory.
+template <class T>
+class HostInbox final : public Inbox {
+ public:
+  std::span<std::byte> room() override { return std::as_writable_bytes(std::span(items_)); }
+  void grow(std::int64_t bytes, std::int64_t /*keep*/) override {
+    items_.resize((bytes + sizeof(T) - 1) / sizeof(T));
+  }
+  std::span<const T> contents(const Message& message) const {
+    return std::span(items_).subspan(message.offset / sizeof(T), message.bytes / sizeof(T));
+  }
+
+ private:
+  std::vector<T> items_;
+};
+
+/// Delivers messages whose receivers do not know who will write to them.
+class SparseExchange {
+ public:
+  virtual ~SparseExchange() = default;
+
+  /// Collective. Sends stretches of `outbox`, at most one to a rank, and returns the messages that
+  /// came. They lie back to back from the start of `inbox`, in no fixed order. On return both
+  /// buffers are the caller's again; the list is valid until the next call.
+  virtual std::span<const Message> exchange(std::span<const std::byte> outbox,
+                                            std::span<const Message> sends, Inbox& inbox) = 0;
+};
+
+/// The names that `make_exchange` takes. The first is the default.
+std::vector<std::string> protocol_names();
+
+/// Collective.
+std::unique_ptr<SparseExchange> make_exchange(std::string_view protocol, const Communicator& comm);
+
+}  // namespace godwit

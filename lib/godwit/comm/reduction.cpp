@@ -1,0 +1,65 @@
+#include "godwit/comm/reduction.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+#include <exception>
+
+namespace godwit {
+namespace {
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes this signature.
+void add_tallies(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
+  // To MPI a tally is bytes, so its scratch buffers need not be aligned for one.
+  for (std::size_t at = 0; at < *count * sizeof(Tally); at += sizeof(Tally)) {
+    Tally term;
+    Tally sum;
+    std::memcpy(&term, static_cast<std::byte*>(in) + at, sizeof(Tally));
+    std::memcpy(&sum, static_cast<std::byte*>(inout) + at, sizeof(Tally));
+    sum += term;
+    std::memcpy(static_cast<std::byte*>(inout) + at, &sum, sizeof(Tally));
+  }
+}
+
+}  // namespace
+
+LaggedReduction::LaggedReduction(const Communicator& comm, std::size_t tallies)
+    : comm_(comm.duplicate()), tallies_(tallies) {
+  MPI_Type_contiguous(sizeof(Tally), MPI_BYTE, &type_);
+  MPI_Type_commit(&type_);
+  MPI_Op_create(add_tallies, /*commute=*/1, &op_);
+}
+
+LaggedReduction::~LaggedReduction() {
+  // A collective cannot be cancelled. A rank that fails alone must not wait for the others, which
+  // may be waiting for it; the job is about to be aborted.
+  if (std::uncaught_exceptions() == 0) collect();
+  MPI_Op_free(&op_);
+  MPI_Type_free(&type_);
+}
+
+void LaggedReduction::start(std::span<const Tally> local) {
+  assert(request_ == MPI_REQUEST_NULL && local.size() == tallies_.size());
+  std::copy(local.begin(), local.end(), tallies_.begin());
+  MPI_Iallreduce(MPI_IN_PLACE, tallies_.data(), static_cast<int>(tallies_.size()), type_, op_,
+                 comm_.get(), &request_);
+}
+
+std::span<const Tally> LaggedReduction::collect() {
+  MPI_Wait(&request_, MPI_STATUS_IGNORE);
+  return tallies_;
+}
+
+std::vector<Tally> all_reduce(const Communicator& comm, std::vector<Tally> local) {
+  LaggedReduction reduction(comm, local.size());
+  reduction.start(local);
+  const auto global = reduction.collect();
+  local.assign(global.begin(), global.end());
+  return local;
+}
+
+Tally all_reduce(const Communicator& comm, const Tally& local) {
+  return all_reduce(comm, std::vector{local}).front();
+}
+
+}  // namespace godwit
