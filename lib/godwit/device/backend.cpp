@@ -1,0 +1,46 @@
+#include "godwit/device/backend.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40100000
+#define GODWIT_MPICH_QUERIES
+#endif
+
+namespace godwit {
+
+std::string backend_name() {
+  return fmt::format("Kokkos {}.{}.{} {}", KOKKOS_VERSION / 10000, KOKKOS_VERSION / 100 % 100,
+                     KOKKOS_VERSION % 100, Exec::name());
+}
+
+std::string device_name() {
+#if defined(KOKKOS_ENABLE_CUDA)
+  return Exec().cuda_device_prop().name;
+#else
+  if (on_gpu) return fmt::format("{} GPU", Exec::name());
+  const int threads = Exec().concurrency();
+  return fmt::format("CPU, {} thread{} a rank", threads, threads == 1 ? "" : "s");
+#endif
+}
+
+std::optional<bool> mpi_supports_gpu() {
+#if defined(KOKKOS_ENABLE_CUDA) && \
+    (defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(GODWIT_MPICH_QUERIES))
+  return MPIX_Query_cuda_support() != 0;
+#elif defined(KOKKOS_ENABLE_HIP) && defined(OMPI_HAVE_MPI_EXT_ROCM)
+  return MPIX_Query_rocm_support() != 0;
+#elif defined(KOKKOS_ENABLE_HIP) && defined(GODWIT_MPICH_QUERIES)
+  return MPIX_Query_hip_support() != 0;
+#elif defined(KOKKOS_ENABLE_SYCL) && defined(GODWIT_MPICH_QUERIES)
+  return MPIX_Query_ze_support() != 0;
+#else
+  return std::nullopt;
+#endif
+}
+
+}  // namespace godwit

@@ -1,0 +1,97 @@
+// The one place that knows about Kokkos versions and back ends.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
+#define GODWIT_INDEPENDENT_ITERATIONS
+#elif defined(__clang__)
+#define GODWIT_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+/// Before a loop in which no iteration touches what another writes: it may be vectorised.
+#define GODWIT_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+namespace godwit {
+
+using Exec = Kokkos::DefaultExecutionSpace;
+using DeviceSpace = Exec::memory_space;
+
+inline constexpr bool on_gpu = !std::is_same_v<Exec, Kokkos::DefaultHostExecutionSpace>;
+
+#ifdef KOKKOS_ENABLE_SERIAL
+inline constexpr bool one_thread = std::is_same_v<Exec, Kokkos::Serial>;
+#else
+inline constexpr bool one_thread = false;
+#endif
+
+/// The standard's functions, in forms that kernels may call.
+namespace portable {
+#if KOKKOS_VERSION >= 40100
+using Kokkos::bit_cast;
+using Kokkos::fabs;
+using Kokkos::floor;
+using Kokkos::sqrt;
+KOKKOS_INLINE_FUNCTION int countr_zero(std::uint64_t bits) {
+  return Kokkos::Experimental::countr_zero_builtin(bits);
+}
+KOKKOS_INLINE_FUNCTION int popcount(std::uint64_t bits) {
+  return Kokkos::Experimental::popcount_builtin(bits);
+}
+#else
+static_assert(one_thread, "threads and GPUs need Kokkos 4.1 or later");
+using std::bit_cast;
+using std::countr_zero;
+using std::fabs;
+using std::floor;
+using std::popcount;
+using std::sqrt;
+#endif
+}  // namespace portable
+
+#if KOKKOS_VERSION >= 40100
+using PinnedSpace = Kokkos::SharedHostPinnedSpace;
+/// Waits for the kernels and copies launched so far.
+inline void fence() { Exec().fence("godwit"); }
+#else
+using PinnedSpace = Kokkos::HostSpace;
+inline void fence() { Exec().fence(); }
+#endif
+
+/// Adds to a value that other threads may be adding to, and returns what was there.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T fetch_add(T& target, T term) {
+  // Kokkos 3.4 takes a bus lock even when Serial is its only back end.
+  if constexpr (one_thread) {
+    const T before = target;
+    target = before + term;
+    return before;
+  } else {
+    return Kokkos::atomic_fetch_add(&target, term);
+  }
+}
+
+/// Asks a CPU to fetch a value that is about to be written. A GPU hides the wait by itself.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP) && !defined(KOKKOS_ENABLE_SYCL)
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+/// Such as "Kokkos 5.0.2 OpenMP".
+std::string backend_name();
+
+/// What kernels run on: the GPU's name, or the number of CPU threads. Kokkos must be running.
+std::string device_name();
+
+/// Whether MPI can send from the GPU's memory, if it has a way to say.
+std::optional<bool> mpi_supports_gpu();
+
+}  // namespace godwit

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "godwit/device/backend.hpp"
+
+namespace godwit {
+
+/// Asks the system to back host memory with huge pages, which spares long sweeps their TLB misses.
+void advise_huge_pages(std::span<std::byte> memory);
+
+/// Throws the error for an allocation that failed.
+[[noreturn]] void throw_out_of_memory(const std::string& label, std::size_t bytes);
+
+/// Copies between memory spaces in order with the kernels; it may return before the copy is done.
+template <class ToSpace, class FromSpace, class T>
+void copy_async(T* to, const T* from, std::int64_t count) {
+  if (count == 0) return;
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  const std::size_t bytes = count * sizeof(T);
+  Kokkos::deep_copy(
+      Exec(), Kokkos::View<char*, ToSpace, Unmanaged>(reinterpret_cast<char*>(to), bytes),
+      Kokkos::View<const char*, FromSpace, Unmanaged>(reinterpret_cast<const char*>(from), bytes));
+}
+
+/// An uninitialised array that only ever grows, so that a run in steady state allocates nothing.
+/// Kernels capture its `span`.
+template <class T, class Space = DeviceSpace>
+class Buffer {
+ public:
+  explicit Buffer(std::string label, std::int64_t size = 0) : label_(std::move(label)) {
+    if (size > 0) reallocate(size, 0);
+  }
+
+  /// A copy of host values.
+  Buffer(std::string label, std::span<const T> values)
+      : Buffer(std::move(label), std::ssize(values)) {
+    copy_async<Space, Kokkos::HostSpace>(view_.data(), values.data(), size());
+    fence();
+  }
+
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(Buffer&&) noexcept = default;
+  ~Buffer() = default;
+
+  std::int64_t size() const { return static_cast<std::int64_t>(view_.size()); }
+  std::span<T> span() const { return {view_.data(), view_.size()}; }
+
+  /// Makes room for `count` items, with some to spare, and keeps the first `keep`.
+  void reserve(std::int64_t count, std::int64_t keep = 0) {
+    // Counts that scatter about a small mean need more to spare than a fraction of it.
+    constexpr std::int64_t least_spare = 4096;
+    if (count > size()) reallocate(count + std::max(count / 2, least_spare), keep);
+  }
+
+ private:
+  void reallocate(std::int64_t size, std::int64_t keep) {
+    if (keep == 0) view_ = {};
+    Kokkos::View<T*, Space> grown;
+    try {
+      grown =
+          Kokkos::View<T*, Space>(Kokkos::view_alloc(Kokkos::WithoutInitializing, label_), size);
+    } catch (const std::exception&) {
+      throw_out_of_memory(label_, size * sizeof(T));
+    }
+    if constexpr (!on_gpu) advise_huge_pages(std::as_writable_bytes(std::span(grown.data(), size)));
+    copy_async<Space, Space>(grown.data(), view_.data(), keep);
+    fence();
+    view_ = grown;
+  }
+
+  std::string label_;
+  Kokkos::View<T*, Space> view_;
+};
+
+}  // namespace godwit

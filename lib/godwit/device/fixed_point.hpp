@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "godwit/comm/tally.hpp"
+#include "godwit/device/backend.hpp"
+
+namespace godwit {
+
+/// Turns real terms into integers, whose sum is the same in any order.
+class FixedPoint {
+ public:
+  /// For terms of magnitude up to `bound`, of which up to `terms` are added in one 64-bit word.
+  /// A `Tally` is wide enough for any number of them.
+  explicit FixedPoint(double bound, std::int64_t terms = 1) {
+    int exponent = 0;
+    std::frexp(bound, &exponent);  // bound < 2^exponent
+    exponent = std::max(exponent, -900);
+    const auto term_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(terms)));
+    const int bits = std::min(50, 61 - term_bits);
+    // Twice the bound, so that rounding in a term is not taken for an overflow.
+    limit_ = std::ldexp(2.0, exponent);
+    scale_ = std::ldexp(1.0, bits - exponent);
+    quantum_ = 1 / scale_;
+  }
+
+  /// The nearest whole number of quanta, for a term known to be within the bound.
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t encode(double term) const {
+    // Adding 1.5 * 2^52 leaves the rounded integer in the low bits. Unlike a conversion, that
+    // vectorises without AVX-512.
+    constexpr double shift = 0x1.8p52;
+    return static_cast<std::int64_t>(portable::bit_cast<std::uint64_t>(term * scale_ + shift) -
+                                     portable::bit_cast<std::uint64_t>(shift));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double decode(std::int64_t sum) const {
+    return static_cast<double>(sum) * quantum_;
+  }
+
+  /// A term as a tally, whose `max` shows an overflow even after other terms are added.
+  KOKKOS_FORCEINLINE_FUNCTION Tally term(double value) const {
+    const double magnitude = portable::fabs(value);
+    return magnitude < limit_ ? Tally::of(encode(value), magnitude) : Tally::of(0, limit_);
+  }
+
+  /// Whether any term in the tally was past the bound, or not a number.
+  bool overflowed(const Tally& tally) const { return tally.max >= limit_; }
+  double decode(const Tally& tally) const { return tally.sum() * quantum_; }
+  double quantum() const { return quantum_; }
+
+ private:
+  double limit_;
+  double scale_;
+  double quantum_;
+};
+
+}  // namespace godwit

@@ -1,0 +1,70 @@
+// The shapes of kernel that Godwit launches. Each is written once, and fits itself to a CPU or a
+// GPU.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "godwit/comm/tally.hpp"
+#include "godwit/device/backend.hpp"
+#include "godwit/device/label.hpp"
+
+namespace godwit {
+
+/// Kokkos's default index is 32 bits wide on CUDA.
+using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>>;
+
+/// How many items a thread takes at once. On a CPU it is as many as a mask has bits.
+inline constexpr int chunk_size = on_gpu ? 1 : 64;
+
+/// Calls `body(i)` for i in [0, count).
+template <class Body>
+void for_each(Label label, std::int64_t count, const Body& body) {
+  if (count > 0) Kokkos::parallel_for(label.str(), Range(0, count), body);
+}
+
+/// Calls `body(first, last)` for each thread's share of [begin, end): one long stretch on a CPU,
+/// and one item on a GPU.
+template <class Body>
+void for_each_share(Label label, std::int64_t begin, std::int64_t end, const Body& body) {
+  if (begin >= end) return;
+  const std::int64_t chunks = (end - begin + chunk_size - 1) / chunk_size;
+  const std::int64_t threads = on_gpu ? chunks : Exec().concurrency();
+  const std::int64_t share = (chunks + threads - 1) / threads * chunk_size;
+  for_each(
+      label, (end - begin + share - 1) / share, KOKKOS_LAMBDA(std::int64_t thread) {
+        // Spelled out for the GPU, so that the compiler can drop the loops over a share.
+        const std::int64_t first = begin + (on_gpu ? thread : thread * share);
+        body(first, on_gpu ? first + 1 : std::min(first + share, end));
+      });
+}
+
+/// The length of the chunk at `first` in a share that ends at `last`.
+KOKKOS_FORCEINLINE_FUNCTION int chunk_length(std::int64_t first, std::int64_t last) {
+  return last - first < chunk_size ? static_cast<int>(last - first) : chunk_size;
+}
+
+/// `for_each`, vectorised on a CPU. No call of `body` may touch what another writes.
+template <class Body>
+void for_each_independent(Label label, std::int64_t count, const Body& body) {
+  for_each_share(
+      label, 0, count, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
+        const Body local = body;  // A copy cannot be aliased, so its members stay in registers.
+        GODWIT_INDEPENDENT_ITERATIONS
+        for (std::int64_t i = first; i < last; ++i) local(i);
+      });
+}
+
+/// Combines the tallies `term(i)` for i in [0, count), and waits for the result.
+template <class Term>
+Tally tally(Label label, std::int64_t count, const Term& term) {
+  Tally total;
+  if (count > 0) {
+    Kokkos::parallel_reduce(
+        label.str(), Range(0, count),
+        KOKKOS_LAMBDA(std::int64_t i, Tally& partial) { partial += term(i); }, total);
+  }
+  return total;
+}
+
+}  // namespace godwit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "godwit/comm/exchange.hpp"
+#include "godwit/device/buffer.hpp"
+
+namespace godwit {
+
+enum class GpuAware : std::uint8_t { automatic, on, off };
+
+/// How data gets from kernels to MPI: where it lies, or through a copy in pinned host memory.
+enum class Transport : std::uint8_t { direct, staged };
+
+/// What the host needs in order to read a kernel's results itself.
+inline constexpr Transport host_transport = on_gpu ? Transport::staged : Transport::direct;
+
+/// The transport for a setting of `exchange.gpu_aware`. Throws if MPI denies what `on` demands.
+/// `off` stages on a CPU too, so that the path can be tested anywhere.
+Transport choose_transport(GpuAware setting, bool data_on_gpu, std::optional<bool> mpi_support);
+
+/// A buffer with two sides: kernels use `device`, and MPI or the host uses `wire`. With a direct
+/// transport they are the same memory.
+template <class T>
+class Staged final : public Inbox {
+ public:
+  Staged(const std::string& label, Transport transport, std::int64_t size = 0)
+      : staged_(transport == Transport::staged),
+        device_(label, size),
+        pinned_(label + " (pinned)", staged_ ? size : 0) {}
+
+  std::span<T> device() const { return device_.span(); }
+  std::span<T> wire() const { return staged_ ? pinned_.span() : device_.span(); }
+
+  /// Makes room for `count` items, and keeps the first `keep` of the wire side.
+  void reserve(std::int64_t count, std::int64_t keep = 0) {
+    device_.reserve(count, staged_ ? 0 : keep);
+    if (staged_) pinned_.reserve(count, keep);
+  }
+
+  /// Waits for all kernels; then the first `count` items may be read on the wire side.
+  void to_wire(std::int64_t count) const {
+    if (staged_) copy_async<PinnedSpace, DeviceSpace>(wire().data(), device().data(), count);
+    fence();
+  }
+
+  /// Kernels launched from now on see the first `count` items of the wire side, which must be left
+  /// alone until the next fence.
+  void to_device(std::int64_t count) const {
+    if (staged_) copy_async<DeviceSpace, PinnedSpace>(device().data(), wire().data(), count);
+  }
+
+  std::span<std::byte> room() override { return std::as_writable_bytes(wire()); }
+  void grow(std::int64_t bytes, std::int64_t keep) override { reserve(items(bytes), items(keep)); }
+
+ private:
+  static std::int64_t items(std::int64_t bytes) {
+    constexpr auto item = std::int64_t{sizeof(T)};
+    return (bytes + item - 1) / item;
+  }
+
+  bool staged_;
+  Buffer<T> device_;
+  Buffer<T, PinnedSpace> pinned_;
+};
+
+}  // namespace godwit

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace godwit {
+
+using Int3 = std::array<int, 3>;
+using Real3 = std::array<double, 3>;
+
+/// The cells from `lower` up to, but not including, `upper`.
+struct Box {
+  Int3 lower{};
+  Int3 upper{};
+
+  constexpr int extent(int axis) const { return upper[axis] - lower[axis]; }
+  constexpr bool empty() const { return extent(0) <= 0 || extent(1) <= 0 || extent(2) <= 0; }
+  constexpr std::int64_t volume() const {
+    return empty() ? 0 : std::int64_t{extent(0)} * extent(1) * extent(2);
+  }
+
+  constexpr bool contains(const Int3& cell) const {
+    return lower[0] <= cell[0] && cell[0] < upper[0] && lower[1] <= cell[1] && cell[1] < upper[1] &&
+           lower[2] <= cell[2] && cell[2] < upper[2];
+  }
+
+  /// A cell's place among the box's cells, with x running fastest.
+  constexpr std::int64_t index(const Int3& cell) const {
+    return (std::int64_t{cell[2] - lower[2]} * extent(1) + (cell[1] - lower[1])) * extent(0) +
+           (cell[0] - lower[0]);
+  }
+
+  /// The inverse of `index`.
+  constexpr Int3 cell(std::int64_t index) const {
+    const std::int64_t row = index / extent(0);
+    return {lower[0] + static_cast<int>(index % extent(0)),
+            lower[1] + static_cast<int>(row % extent(1)),
+            lower[2] + static_cast<int>(row / extent(1))};
+  }
+
+  constexpr Box grown(int width) const {
+    return {{lower[0] - width, lower[1] - width, lower[2] - width},
+            {upper[0] + width, upper[1] + width, upper[2] + width}};
+  }
+
+  constexpr Box intersection(const Box& other) const {
+    Box common;
+    for (int axis = 0; axis < 3; ++axis) {
+      common.lower[axis] = std::max(lower[axis], other.lower[axis]);
+      common.upper[axis] = std::min(upper[axis], other.upper[axis]);
+    }
+    return common;
+  }
+
+  bool operator==(const Box&) const = default;
+};
+
+}  // namespace godwit

@@ -1,0 +1,85 @@
+#include "godwit/domain/decomposition.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <stdexcept>
+
+namespace godwit {
+namespace {
+
+std::int64_t rounded_quotient(std::int64_t a, std::int64_t b) { return (2 * a + b) / (2 * b); }
+
+// Among equals the slowest-running axis wins, because its faces are contiguous in memory.
+int longest_axis(const Box& box) {
+  int longest = 2;
+  for (const int axis : {1, 0}) {
+    if (box.extent(axis) > box.extent(longest)) longest = axis;
+  }
+  return longest;
+}
+
+}  // namespace
+
+Decomposition::Subtree Decomposition::Subtree::side(const Cut& cut, bool below) const {
+  Subtree result = *this;
+  if (below) {
+    result.box.upper[cut.axis] = std::min(box.upper[cut.axis], cut.cell);
+    result.last = cut.rank;
+    result.node += 1;
+  } else {
+    result.box.lower[cut.axis] = std::max(box.lower[cut.axis], cut.cell);
+    result.first = cut.rank;
+    result.node += cut.rank - first;
+  }
+  return result;
+}
+
+Decomposition::Decomposition(const Box& grid, int ranks) : grid_(grid) {
+  if (ranks < 1 || ranks > grid.volume()) throw std::invalid_argument("each rank needs a cell");
+  cuts_.reserve(ranks - 1);
+  bisect({grid, 0, ranks, 0});
+}
+
+void Decomposition::bisect(const Subtree& tree) {
+  if (tree.is_block()) return;
+  const std::int64_t ranks = tree.last - tree.first;
+  const int axis = longest_axis(tree.box);
+  const std::int64_t layers = tree.box.extent(axis);
+  const std::int64_t layer_cells = tree.box.volume() / layers;
+
+  // Cut for half of the ranks, then share the ranks as the cut, in whole layers, shares the cells.
+  const std::int64_t layers_below =
+      std::clamp<std::int64_t>(rounded_quotient(layers * (ranks / 2), ranks), 1, layers - 1);
+  const std::int64_t ranks_below =
+      std::clamp(rounded_quotient(ranks * layers_below, layers),
+                 std::max<std::int64_t>(1, ranks - (layers - layers_below) * layer_cells),
+                 std::min(ranks - 1, layers_below * layer_cells));
+
+  const Cut cut{axis, tree.box.lower[axis] + static_cast<int>(layers_below),
+                tree.first + static_cast<int>(ranks_below)};
+  cuts_.push_back(cut);
+  bisect(tree.side(cut, true));
+  bisect(tree.side(cut, false));
+}
+
+Box Decomposition::block(int rank) const {
+  Subtree tree{grid_, 0, ranks(), 0};
+  while (!tree.is_block()) tree = tree.side(cuts_[tree.node], rank < cuts_[tree.node].rank);
+  return tree.box;
+}
+
+void Decomposition::for_each_overlap(const Box& box, const Visitor& visit) const {
+  descend({grid_.intersection(box), 0, ranks(), 0}, visit);
+}
+
+void Decomposition::descend(const Subtree& tree, const Visitor& visit) const {
+  if (tree.box.empty()) return;
+  if (tree.is_block()) {
+    visit(tree.first, tree.box);
+  } else {
+    descend(tree.side(cuts_[tree.node], true), visit);
+    descend(tree.side(cuts_[tree.node], false), visit);
+  }
+}
+
+}  // namespace godwit

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "godwit/device/buffer.hpp"
+#include "godwit/device/loops.hpp"
+#include "godwit/domain/box.hpp"
+
+namespace godwit {
+
+/// A field as kernels see it. Cells are addressed by global index, and a cell's components lie
+/// side by side, so that a gather or a short halo row touches few cache lines.
+template <class T>
+struct FieldView {
+  KOKKOS_FORCEINLINE_FUNCTION T& operator()(const Int3& cell, int component = 0) const {
+    return values[stored.index(cell) * components + component];
+  }
+
+  std::span<T> values;
+  Box stored;  // the block and its ghosts
+  int components;
+};
+
+/// Values at the centres of a block's cells, and of the ghost cells around it.
+template <class T>
+class Field {
+ public:
+  /// All values start at zero.
+  Field(const std::string& name, const Box& block, int ghost_width, int components)
+      : stored_(block.grown(ghost_width)),
+        components_(components),
+        values_(name + " field", stored_.volume() * components) {
+    clear();
+  }
+
+  FieldView<T> view() const { return {values_.span(), stored_, components_}; }
+
+  void clear() const {
+    const std::span<T> values = values_.span();
+    for_each_independent(
+        "field:clear", std::ssize(values), KOKKOS_LAMBDA(std::int64_t i) { values[i] = 0; });
+  }
+
+ private:
+  Box stored_;
+  int components_;
+  Buffer<T> values_;
+};
+
+/// Calls `body(cell)` for the cells of a box, vectorised along x on a CPU. No call may touch what
+/// another writes.
+template <class Body>
+void for_each_cell(Label label, const Box& box, const Body& body) {
+  for_each_share(
+      label, 0, box.volume(), KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
+        const Body local = body;
+        while (first < last) {
+          const Int3 start = box.cell(first);
+          const auto row =
+              static_cast<int>(std::min<std::int64_t>(last - first, box.upper[0] - start[0]));
+          GODWIT_INDEPENDENT_ITERATIONS
+          for (int i = 0; i < row; ++i) local(Int3{start[0] + i, start[1], start[2]});
+          first += row;
+        }
+      });
+}
+
+/// Combines the tallies `term(cell)` over the cells of a box, and waits for the result.
+template <class Term>
+Tally tally_cells(Label label, const Box& box, const Term& term) {
+  // A CPU thread takes a row at a time, and so finds a cell without dividing.
+  const int run = on_gpu ? 1 : box.extent(0);
+  return tally(
+      label, box.volume() / run, KOKKOS_LAMBDA(std::int64_t k) {
+        const Int3 start = box.cell(k * run);
+        Tally sum;
+        for (int i = 0; i < run; ++i) sum += term(Int3{start[0] + i, start[1], start[2]});
+        return sum;
+      });
+}
+
+}  // namespace godwit

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "godwit/comm/exchange.hpp"
+#include "godwit/device/phases.hpp"
+#include "godwit/particles/router.hpp"
+
+namespace godwit {
+
+/// Packed particles on the device, each with its columns side by side.
+struct Records {
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(int column, std::int64_t k) const {
+    return words[k * columns + column];
+  }
+  std::int64_t size() const { return std::ssize(words) / columns; }
+
+  std::span<const double> words;
+  int columns;
+};
+
+/// What left this rank in one migration.
+struct Departures {
+  std::int64_t sent;
+  Records absorbed;  // valid until the next migration
+};
+
+/// Takes the leavers of a push to their owners, however far away, at a cost in proportion to the
+/// leavers and the arrivals.
+class Migration {
+ public:
+  Migration(const Domain& domain, const Decomposition& blocks, Transport transport);
+
+  /// Collective. Throws, on this rank alone, if a particle's position is lost.
+  Departures migrate(Particles& particles, SparseExchange& exchange, Phases& phases);
+
+ private:
+  Departures pack(const Particles& particles, std::int64_t leavers);
+
+  Router router_;
+  Staged<double> outbox_;
+  Staged<double> inbox_;
+  std::vector<Message> sends_;
+};
+
+}  // namespace godwit

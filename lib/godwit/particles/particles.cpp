@@ -1,0 +1,71 @@
+#include "godwit/particles/particles.hpp"
+
+#include <utility>
+
+namespace godwit {
+namespace {
+
+constexpr double spare_fraction = 0.125;
+
+/// A multiple of 4 KiB plus nine cache lines, so that the columns start on different cache sets.
+std::int64_t capacity_for(std::int64_t count) {
+  constexpr std::int64_t page = 512;
+  constexpr std::int64_t stagger = 72;
+  const auto spare = static_cast<std::int64_t>(spare_fraction * static_cast<double>(count));
+  return ((count + spare) / page + 2) * page + stagger;
+}
+
+}  // namespace
+
+int Species::columns() const {
+  int count = first_attribute_column;
+  for (const Attribute& attribute : attributes) count += attribute.components;
+  return count;
+}
+
+int Species::reflecting_column() const {
+  int column = first_attribute_column;
+  for (const Attribute& attribute : attributes) {
+    if (attribute.reflects) return column;
+    column += attribute.components;
+  }
+  return -1;
+}
+
+Particles::Particles(Species species)
+    : species_(std::move(species)),
+      column_count_(species_.columns()),
+      words_("particles"),
+      leavers_("leavers"),
+      leaver_count_("leaver count", host_transport, 1) {
+  leaver_count_.wire()[0] = 0;
+  leaver_count_.to_device(1);
+}
+
+void Particles::reserve(std::int64_t count) {
+  if (count <= capacity_) return;
+  const std::int64_t capacity = capacity_for(count);
+  Buffer<double> grown("particles", capacity * column_count_);
+  for (int column = 0; column < column_count_; ++column) {
+    copy_async<DeviceSpace, DeviceSpace>(grown.span().data() + column * capacity,
+                                         words_.span().data() + column * capacity_, size_);
+  }
+  fence();
+  words_ = std::move(grown);
+  leavers_ = Buffer<std::int64_t>("leavers", capacity);
+  capacity_ = capacity;
+}
+
+void Particles::resize(std::int64_t count) {
+  reserve(count);
+  size_ = count;
+}
+
+double Particles::bytes(const Species& species, double count) {
+  // A CPU's memory is not taken until it is touched, as the spare room and the leaver list seldom
+  // are.
+  const double words = on_gpu ? (species.columns() + 1) * (1 + spare_fraction) : species.columns();
+  return words * sizeof(double) * count;
+}
+
+}  // namespace godwit

@@ -1,0 +1,98 @@
+// The one sweep over all particles in a step: it moves them, applies the boundary and finds the
+// leavers. All that follows works on the leavers alone.
+#pragma once
+
+#include <cstdint>
+
+#include "godwit/device/loops.hpp"
+#include "godwit/domain/domain.hpp"
+#include "godwit/particles/particles.hpp"
+
+namespace godwit {
+
+template <class Mover>
+struct PushKernel {
+  /// Pushes a thread's share, and gathers its leavers at the front of it. Each is swapped there
+  /// while it is in cache, so migration reads and refills whole cache lines and not one value in
+  /// each. On a GPU a share is one particle, and nothing is swapped.
+  KOKKOS_INLINE_FUNCTION void operator()(std::int64_t first, std::int64_t last) const {
+    const PushKernel self = *this;  // A copy cannot be aliased, so its members stay in registers.
+    std::int64_t front = first;
+    for (std::int64_t chunk = first; chunk < last; chunk += chunk_size) {
+      std::uint64_t strays = self.move_chunk(chunk, chunk_length(chunk, last));
+      for (; strays != 0; strays &= strays - 1) {
+        const std::int64_t i = chunk + portable::countr_zero(strays);
+        if (self.has_left(i)) self.swap(front++, i);
+      }
+    }
+    if (front == first) return;
+    const std::int64_t listed = fetch_add(*leaver_count, front - first);
+    for (std::int64_t i = first; i < front; ++i) leavers[listed + i - first] = i;
+  }
+
+  /// Returns a bit for each particle that now lies outside the block. The loop has no branch.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t move_chunk(std::int64_t chunk, int length) const {
+    std::uint64_t strays = 0;
+    GODWIT_INDEPENDENT_ITERATIONS
+    for (std::int64_t j = 0; j < length; ++j) {
+      Real3 x = mover(particles, chunk + j, particles.position(chunk + j));
+      for (int d = 0; d < 3; ++d) x[d] = domain[d].wrap_once(x[d]);
+      particles.set_vector(position_column, chunk + j, x);
+      strays |= static_cast<std::uint64_t>(!home.contains(x)) << j;
+    }
+    return strays;
+  }
+
+  /// Applies the boundary in full, and returns whether the particle is still outside the block.
+  KOKKOS_FORCEINLINE_FUNCTION bool has_left(std::int64_t i) const {
+    Real3 x = particles.position(i);
+    if (domain.contains(x)) return true;
+    for (int d = 0; d < 3; ++d) {
+      if (domain[d].fold(x[d]) && reflecting_column >= 0) {
+        particles(reflecting_column + d, i) = -particles(reflecting_column + d, i);
+      }
+    }
+    particles.set_vector(position_column, i, x);
+    return !home.contains(x);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void swap(std::int64_t a, std::int64_t b) const {
+    if (a == b) return;
+    for (int column = 0; column < particles.count; ++column) {
+      const double kept = particles(column, a);
+      particles(column, a) = particles(column, b);
+      particles(column, b) = kept;
+    }
+  }
+
+  Mover mover;
+  Columns particles;
+  Domain domain;
+  Territory home;
+  int reflecting_column;
+  std::span<std::int64_t> leavers;
+  std::int64_t* leaver_count;
+};
+
+/// Moves the particles from `first` on, and lists those that leave `home`; a migration must follow.
+///
+/// `mover(columns, i, position)` returns the new position. It may change that particle's
+/// attributes and nothing else, and is vectorised if it has no branches.
+template <class Mover>
+void push(Particles& particles, const Domain& domain, const Territory& home, const Mover& mover,
+          std::int64_t first = 0) {
+  for_each_share("particles:push", first, particles.size(),
+                 PushKernel<Mover>{mover, particles.columns(), domain, home,
+                                   particles.species().reflecting_column(), particles.leavers(),
+                                   particles.leaver_count().device().data()});
+}
+
+/// The mover that only finds the leavers.
+struct StayPut {
+  KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& /*particles*/, std::int64_t /*i*/,
+                                               const Real3& x) const {
+    return x;
+  }
+};
+
+}  // namespace godwit

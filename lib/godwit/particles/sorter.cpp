@@ -1,0 +1,59 @@
+#include "godwit/particles/sorter.hpp"
+
+#include "godwit/device/loops.hpp"
+
+namespace godwit {
+
+Sorter::Sorter(const Domain& domain, const Box& block)
+    : domain_(domain),
+      block_(block),
+      next_("sort's counters", block.volume()),
+      source_("sort's permutation"),
+      column_("sort's spare column") {}
+
+// A counting sort. It permutes one column at a time, so that it needs no second store.
+void Sorter::sort(const Particles& particles) {
+  const std::int64_t count = particles.size();
+  const Columns columns = particles.columns();
+  // Sized with the store, so that they grow only when it does.
+  if (source_.size() < columns.stride) {
+    source_ = Buffer<std::int64_t>("sort's permutation", columns.stride);
+    column_ = Buffer<double>("sort's spare column", columns.stride);
+  }
+  const Domain domain = domain_;
+  const Box block = block_;
+  const auto next = next_.span();
+  const auto source = source_.span();
+  const auto spare = column_.span();
+
+  for_each_independent(
+      "sort:clear", std::ssize(next), KOKKOS_LAMBDA(std::int64_t cell) { next[cell] = 0; });
+  for_each_independent(
+      "sort:keys", count, KOKKOS_LAMBDA(std::int64_t i) {
+        spare[i] = portable::bit_cast<double>(block.index(domain.cell(columns.position(i))));
+      });
+  for_each(
+      "sort:count", count, KOKKOS_LAMBDA(std::int64_t i) {
+        fetch_add<std::int64_t>(next[portable::bit_cast<std::int64_t>(spare[i])], 1);
+      });
+  Kokkos::parallel_scan(
+      "sort:offsets", Range(0, std::ssize(next)),
+      KOKKOS_LAMBDA(std::int64_t cell, std::int64_t& before, bool last_pass) {
+        const std::int64_t in_cell = next[cell];
+        if (last_pass) next[cell] = before;
+        before += in_cell;
+      });
+  for_each(
+      "sort:place", count, KOKKOS_LAMBDA(std::int64_t i) {
+        source[fetch_add<std::int64_t>(next[portable::bit_cast<std::int64_t>(spare[i])], 1)] = i;
+      });
+  for (int column = 0; column < columns.count; ++column) {
+    for_each_independent(
+        "sort:gather", count,
+        KOKKOS_LAMBDA(std::int64_t i) { spare[i] = columns(column, source[i]); });
+    for_each_independent(
+        "sort:copy", count, KOKKOS_LAMBDA(std::int64_t i) { columns(column, i) = spare[i]; });
+  }
+}
+
+}  // namespace godwit
