@@ -1,0 +1,116 @@
+#include "bench.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/comm/nbx.hpp"
+#include "godwit/comm/reduction.hpp"
+#include "godwit/device/phases.hpp"
+#include "godwit/grid/halo.hpp"
+#include "godwit/particles/particles.hpp"
+#include "godwit/run/memory.hpp"
+
+using namespace godwit;
+
+namespace {
+
+constexpr int warm_up = 3;
+
+/// The median, over repeats, of the slowest rank's seconds.
+template <class Work>
+double median_seconds(const Communicator& comm, int repeats, const Work& work) {
+  std::vector<double> seconds(warm_up + repeats);
+  for (double& taken : seconds) {
+    const Stopwatch watch;
+    work();
+    fence();
+    taken = watch.seconds();
+  }
+  seconds.erase(seconds.begin(), seconds.begin() + warm_up);
+  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), repeats, MPI_DOUBLE, MPI_MAX, comm.get());
+  std::nth_element(seconds.begin(), seconds.begin() + repeats / 2, seconds.end());
+  return seconds[repeats / 2];
+}
+
+bool report(const Communicator& comm, const Tally& wrong, const std::string& figures) {
+  const std::int64_t count = all_reduce(comm, wrong).count();
+  if (comm.rank() == 0) {
+    fmt::print("{}{}\n", figures, count == 0 ? "" : fmt::format(" FAILED: {} wrong values", count));
+  }
+  return count == 0;
+}
+
+}  // namespace
+
+bool HaloBench::run(const Communicator& comm) const {
+  const Axis axis(cells, 0, cells, Boundary::periodic);
+  const Domain domain{{axis, axis, axis}};
+  const Box grid = domain.box();
+  if (comm.size() > grid.volume()) throw InputError("--cells: there are more ranks than cells");
+  const Decomposition blocks(grid, comm.size());
+  const Box block = blocks.block(comm.rank());
+  require_memory(comm, "--cells",
+                 8.0 * components * static_cast<double>(block.grown(width).volume()));
+
+  Nbx exchange(comm);
+  const Field<double> field("bench", block, width, components);
+  const FieldView<double> values = field.view();
+  Halo<double> halo(comm, HaloPlan(domain, blocks, comm.rank(), width, exchange), {values},
+                    choose_transport(GpuAware::automatic, on_gpu, mpi_supports_gpu()));
+
+  // Each cell holds its index in the periodic grid, so that every ghost can be checked.
+  const int side = cells;
+  const auto label = KOKKOS_LAMBDA(Int3 cell, int component) {
+    for (int d = 0; d < 3; ++d) cell[d] = (cell[d] % side + side) % side;
+    return static_cast<double>(grid.index(cell) + component);
+  };
+  for_each_cell(
+      "bench:label", block, KOKKOS_LAMBDA(const Int3& cell) {
+        for (int c = 0; c < values.components; ++c) values(cell, c) = label(cell, c);
+      });
+  const double fill = median_seconds(comm, repeats, [&] {
+    halo.start_fill();
+    halo.finish_fill();
+  });
+  const Tally wrong = tally_cells(
+      "bench:check", values.stored, KOKKOS_LAMBDA(const Int3& cell) {
+        const int c = values.components - 1;
+        return Tally::of(values(cell, c) == label(cell, c) ? 0 : 1);
+      });
+  const double sum = median_seconds(comm, repeats, [&] {
+    halo.start_sum();
+    halo.finish_sum();
+  });
+  return report(comm, wrong, fmt::format("fill_us={:.1f} sum_us={:.1f}", 1e6 * fill, 1e6 * sum));
+}
+
+// On the same store as a run's, so that the floor has the same pages and alignment.
+bool FloorBench::run(const Communicator& comm) const {
+  const Species species{"floor", {{"velocity", 3}}};
+  const std::int64_t count = (particles + comm.rank()) / comm.size();
+  require_memory(comm, "--particles", Particles::bytes(species, static_cast<double>(count)));
+  Particles store(species);
+  store.resize(count);
+  const Columns p = store.columns();
+  for_each_independent(
+      "bench:start", count, KOKKOS_LAMBDA(std::int64_t i) {
+        p.set_vector(position_column, i, {0, 0, 0});
+        p.set_vector(first_attribute_column, i, {1, 1, 1});
+      });
+  const auto step = KOKKOS_LAMBDA(std::int64_t i) {
+    for (int d = 0; d < 3; ++d) p(position_column + d, i) += p(first_attribute_column + d, i);
+  };
+  const double seconds =
+      median_seconds(comm, steps, [&] { for_each_independent("bench:floor", count, step); });
+  const double distance = warm_up + steps;
+  const Tally wrong = tally(
+      "bench:check", count, KOKKOS_LAMBDA(std::int64_t i) {
+        return Tally::of(p(position_column, i) == distance ? 0 : 1);
+      });
+  return report(
+      comm, wrong,
+      fmt::format("particle_steps_per_s={:.4g}", static_cast<double>(particles) / seconds));
+}

@@ -1,0 +1,126 @@
+#include "commands.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "bench.hpp"
+#include "godwit/comm/errors.hpp"
+#include "godwit/config/text.hpp"
+#include "godwit/run/build_info.hpp"
+#include "godwit/run/memory.hpp"
+#include "godwit/run/overview.hpp"
+#include "godwit/run/run.hpp"
+
+namespace {
+
+using namespace godwit;
+
+/// An option whose whole number is read as in a config: 4e6 is allowed, and 010 is ten.
+template <class T>
+void add_count(CLI::App& command, const std::string& name, T& value, Limits limits,
+               const std::string& help) {
+  const CLI::Validator whole_number(
+      [limits](std::string& text) -> std::string {
+        const auto number = parse_integer(text);
+        if (!number || *number < limits.least || *number > limits.most) {
+          return fmt::format("expected a whole number from {} to {}, but found {}", limits.least,
+                             limits.most, excerpt(text));
+        }
+        text = std::to_string(*number);
+        return {};
+      },
+      "");
+  command.add_option(name, value, help)->transform(whole_number)->capture_default_str();
+}
+
+struct ConfigArguments {
+  void add_to(CLI::App& command) {
+    command.add_option("CONFIG", path, "A YAML config");
+    command.add_option("--set", overrides, "Override a key, as in --set domain.cells=[32,32,32]")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  Problem read(const Communicator& world, int ranks) const {
+    if (path.empty()) throw InputError("no config was given; see godwit --help");
+    return read_problem(load_config(world, path, overrides), ranks);
+  }
+
+  std::string path;
+  std::vector<std::string> overrides;
+};
+
+std::string version_text() {
+  const BuildInfo build = build_info();
+  return fmt::format("godwit {} ({})\n{}, {}, {}", build.version, build.commit, build.compiler,
+                     build.kokkos, build.mpi);
+}
+
+/// The resolved config, then comments: what is printed is itself a config.
+void print_check(const Problem& problem, int ranks) {
+  const Overview overview(problem, Decomposition(problem.domain.box(), ranks));
+  fmt::print("{}\n", to_yaml(problem.config));
+  std::istringstream lines(overview.text);
+  for (std::string line; std::getline(lines, line);) fmt::print("#{}\n", line);
+  if (overview.total_bytes > physical_memory_bytes()) {
+    fmt::print("#  That is more than this machine's {}.\n", format_bytes(physical_memory_bytes()));
+  }
+}
+
+}  // namespace
+
+bool execute(const Communicator& world, KokkosSession& kokkos) {
+  CLI::App app("Godwit: a particle-migration mini-app. Run it as: mpirun -n 4 godwit CONFIG.yaml",
+               "godwit");
+  app.footer(
+      "Options that start with --kokkos- go to Kokkos.\n"
+      "Exit status: 0 for a good run, 1 for a failed check or a failure, 2 for bad input.");
+  app.set_version_flag("--version", version_text);
+  app.require_subcommand(0, 1);
+  ConfigArguments config;
+  config.add_to(app);
+
+  CLI::App& check = *app.add_subcommand("check", "Show the resolved config, blocks and memory");
+  config.add_to(check);
+  int ranks = world.size();
+  add_count(check, "--ranks", ranks, {1, 100'000'000}, "The number of ranks to plan for");
+
+  CLI::App& bench = *app.add_subcommand("bench", "Time one part by itself");
+  bench.require_subcommand(1);
+  HaloBench halo_bench;
+  CLI::App& halo = *bench.add_subcommand("halo", "Ghost fill and ghost sum on a periodic cube");
+  add_count(halo, "--cells", halo_bench.cells, {1, 100'000}, "Cells along each side");
+  add_count(halo, "--components", halo_bench.components, {1, 1000}, "Doubles in each cell");
+  add_count(halo, "--width", halo_bench.width, {1, 64}, "Layers of ghosts");
+  add_count(halo, "--repeats", halo_bench.repeats, {1, 1'000'000}, "Times to repeat each");
+  FloorBench floor_bench;
+  CLI::App& floor = *bench.add_subcommand("floor", "The bare loop x += v, with no migration");
+  add_count(floor, "--particles", floor_bench.particles, {1, 1'000'000'000'000'000},
+            "On all ranks");
+  add_count(floor, "--steps", floor_bench.steps, {1, 1'000'000}, "Steps to time");
+
+  try {
+    // CLI11 takes a vector of arguments last first.
+    app.parse(std::vector(kokkos.other_arguments().rbegin(), kokkos.other_arguments().rend()));
+  } catch (const CLI::Success& request) {
+    if (world.rank() == 0) app.exit(request);
+    return true;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see godwit --help", error.what()));
+  }
+
+  if (check.parsed()) {
+    const Problem problem = config.read(world, ranks);
+    if (world.rank() == 0) print_check(problem, ranks);
+    return true;
+  }
+  if (bench.parsed()) {
+    kokkos.start();
+    return halo.parsed() ? halo_bench.run(world) : floor_bench.run(world);
+  }
+  Problem problem = config.read(world, world.size());
+  kokkos.start();
+  return run(world, std::move(problem));
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "godwit/comm/communicator.hpp"
+#include "kokkos_session.hpp"
+
+/// Collective. Carries out the command line, and returns whether all went well.
+bool execute(const godwit::Communicator& world, KokkosSession& kokkos);

@@ -1,0 +1,11 @@
+# The migration benchmark: free flight in a periodic box. On 2 ranks, 1.6% of the particles
+# change rank on every step.
+model: drift
+domain:
+  cells: [64, 64, 64]
+time:
+  steps: 100
+particles:
+  count: 4e6
+drift:
+  speed: 1

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace godwit {
+
+/// A YAML value that remembers where it was written. Configs and reports are trees of these.
+struct Node {
+  enum class Kind : std::uint8_t { null, scalar, list, map };
+
+  static Node map();
+  static Node list();
+  /// These are written so that PyYAML, too, reads them back with their type and every digit.
+  static Node integer(std::int64_t value);
+  static Node real(double value);
+  static Node boolean(bool value);
+  static Node string(std::string value);
+  /// A string that no reader could take for anything else, and so needs no quotes.
+  static Node word(std::string value);
+
+  /// Appends to a map or a list. References to other children stay valid.
+  Node& add(std::string name, Node value);
+  Node& add(Node value);
+  void erase(std::string_view name);
+
+  Node* find(std::string_view name);
+  const Node* find(std::string_view name) const;
+
+  Kind kind = Kind::null;
+  std::string key;   // its name in a map
+  std::string text;  // of a scalar
+  bool quoted = false;
+  std::list<Node> children;
+  std::string origin;       // "file:line" or "--set ..."; empty for a default
+  bool overridden = false;  // it came from the command line
+  bool used = false;        // something has read it
+};
+
+std::string to_yaml(const Node& root);
+
+/// The dotted key of the first value in which two maps differ, whatever the order of their keys.
+std::optional<std::string> first_difference(const Node& a, const Node& b);
+
+}  // namespace godwit

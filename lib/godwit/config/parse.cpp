@@ -1,0 +1,248 @@
+#include "godwit/config/parse.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <sstream>
+#include <vector>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/config/text.hpp"
+
+namespace godwit {
+namespace {
+
+using Locator = std::function<std::string(const YAML::Mark&)>;
+
+/// Builds a tree from the parser's events. yaml-cpp's own tree hides duplicate keys, does not
+/// merge, and lets an alias form a cycle or multiply without bound.
+class Builder final : public YAML::EventHandler {
+ public:
+  Builder(Locator locate, bool overriding) : locate_(std::move(locate)), overriding_(overriding) {}
+
+  Node take() { return std::move(root_); }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    finish(start(Node::Kind::null, mark), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Node node = start(Node::Kind::scalar, mark);
+    node.text = value;
+    finish(std::move(node), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto known = anchors_.find(anchor);
+    if (known == anchors_.end()) fail(locate_(mark), "an alias refers to the value that holds it");
+    charge(known->second, open_.size());
+    finish(known->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back({start(Node::Kind::list, mark), anchor, {}, {}});
+  }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back({start(Node::Kind::map, mark), anchor, {}, {}});
+  }
+
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  /// A list or a map that is still being read.
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor;
+    std::optional<Node> key;                     // waiting for its value
+    std::map<std::string, std::string> origins;  // of the keys so far
+  };
+
+  [[noreturn]] static void fail(const std::string& origin, const std::string& why) {
+    throw InputError(fmt::format("{}: {}", origin, why));
+  }
+
+  Node start(Node::Kind kind, const YAML::Mark& mark) {
+    Node node;
+    node.kind = kind;
+    node.origin = locate_(mark);
+    node.overridden = overriding_;
+    charge(node, open_.size());
+    return node;
+  }
+
+  /// Counts a value that is about to be made or copied against the limits.
+  void charge(const Node& node, std::size_t depth) {
+    if (depth > max_config_depth) {
+      fail(node.origin, fmt::format("values are nested more than {} deep", max_config_depth));
+    }
+    constexpr std::size_t text_per_value = 64;
+    values_ += 1 + (node.key.size() + node.text.size()) / text_per_value;
+    if (values_ > max_config_values) {
+      fail(node.origin, fmt::format("the config has more than {} values", max_config_values));
+    }
+    for (const Node& child : node.children) charge(child, depth + 1);
+  }
+
+  void close() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    if (const Node* merge = done.node.find("<<")) {
+      const std::list<Node> sources =
+          merge->kind == Node::Kind::list ? merge->children : std::list{*merge};
+      done.node.erase("<<");
+      for (const Node& source : sources) {
+        if (source.kind != Node::Kind::map) fail(source.origin, "<< merges only maps");
+        for (const Node& entry : source.children) {
+          if (done.origins.emplace(entry.key, entry.origin).second) done.node.add(entry);
+        }
+      }
+    }
+    finish(std::move(done.node), done.anchor);
+  }
+
+  void finish(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      charge(node, 0);
+      anchors_[anchor] = node;
+    }
+    if (open_.empty()) {
+      if (node.kind == Node::Kind::null) return;
+      if (root_.kind != Node::Kind::null) {
+        fail(node.origin, "a second YAML document starts here; a config is one document");
+      }
+      root_ = std::move(node);
+    } else if (open_.back().node.kind == Node::Kind::list) {
+      open_.back().node.add(std::move(node));
+    } else {
+      add_to_map(open_.back(), std::move(node));
+    }
+  }
+
+  void add_to_map(Open& map, Node node) {
+    if (map.key) {
+      node.origin = map.key->origin;
+      map.node.add(map.key->text, std::move(node));
+      map.key.reset();
+      return;
+    }
+    if (node.kind != Node::Kind::scalar) fail(node.origin, "a key must be a name");
+    node.text = normalized(node.text);
+    if (const auto [first, is_new] = map.origins.emplace(node.text, node.origin); !is_new) {
+      std::string path;
+      for (const Open& outer : open_) path += outer.key ? outer.key->text + '.' : "";
+      fail(node.origin,
+           fmt::format("{}{}: duplicate key, first given at {}", path, node.text, first->second));
+    }
+    map.key = std::move(node);
+  }
+
+  Locator locate_;
+  bool overriding_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::size_t values_ = 0;
+  Node root_;
+};
+
+Node parse(const std::string& text, const Locator& locate, bool overriding) {
+  std::istringstream stream(text);
+  Builder builder(locate, overriding);
+  try {
+    YAML::Parser parser(stream);
+    // yaml-cpp 0.7 answers a stray comma with empty documents for ever.
+    constexpr int most_documents = 8;
+    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+      if (documents == most_documents) {
+        throw YAML::ParserException(YAML::Mark::null_mark(), "stray text outside any value");
+      }
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError(fmt::format("{}: not valid YAML: {}", locate(error.mark), error.msg));
+  }
+  return builder.take();
+}
+
+}  // namespace
+
+std::string read_config_file(const std::filesystem::path& path) {
+  std::string text(max_config_bytes + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(text.data(), std::ssize(text));
+  if (!file.is_open() || file.bad()) {
+    throw InputError(
+        fmt::format("{}: cannot read the config: {}", path.string(), std::strerror(errno)));
+  }
+  if (!file.eof()) {
+    throw InputError(
+        fmt::format("{}: a config may have at most {} bytes", path.string(), max_config_bytes));
+  }
+  return text.substr(0, file.gcount());
+}
+
+Node parse_config(const std::string& text, const std::string& file_name) {
+  const auto locate = [&](const YAML::Mark& mark) {
+    return mark.is_null() ? file_name : fmt::format("{}:{}", file_name, mark.line + 1);
+  };
+  Node config = parse(text, locate, false);
+  if (config.kind == Node::Kind::null) throw InputError(file_name + ": the config is empty");
+  if (config.kind != Node::Kind::map) {
+    throw InputError(config.origin +
+                     ": a config is lines of the form 'key: value', with the space");
+  }
+  config.origin = file_name;
+  return config;
+}
+
+void apply_override(Node& config, const std::string& assignment) {
+  const std::string origin = "--set " + excerpt(assignment);
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos || normalized(assignment.substr(equals + 1)).empty()) {
+    throw InputError(origin + ": expected KEY=VALUE, such as time.steps=100");
+  }
+  Node value =
+      parse(assignment.substr(equals + 1), [&](const YAML::Mark&) { return origin; }, true);
+
+  std::istringstream path(assignment.substr(0, equals) + '.');
+  Node* parent = &config;
+  Node* node = &config;
+  std::size_t depth = 0;
+  for (std::string name; std::getline(path, name, '.');) {
+    name = normalized(name);
+    if (name.empty() || ++depth > max_config_depth) {
+      throw InputError(origin + ": a key is a few names joined by dots");
+    }
+    if (node->kind == Node::Kind::null) node->kind = Node::Kind::map;
+    if (node->kind != Node::Kind::map) {
+      throw InputError(fmt::format("{}: {} has no keys; set it as a whole", origin, node->key));
+    }
+    parent = node;
+    node = parent->find(name);
+    if (node == nullptr) {
+      node = &parent->add(name, Node{});
+      node->origin = origin;
+      node->overridden = true;
+    }
+  }
+  value.key = node->key;
+  if (value.kind == Node::Kind::null) {
+    parent->erase(value.key);
+  } else {
+    *node = std::move(value);
+  }
+}
+
+}  // namespace godwit

@@ -1,0 +1,214 @@
+#include "godwit/config/section.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/config/text.hpp"
+
+namespace godwit {
+namespace {
+
+/// A node that is being read, and its dotted key.
+struct Value {
+  Node* node;
+  std::string path;
+
+  [[noreturn]] void fail(std::string_view why) const {
+    throw InputError(fmt::format("{}: {}: {}", node->origin, path, why));
+  }
+
+  [[noreturn]] void expected(std::string_view what) const {
+    std::string found = excerpt(node->text);
+    if (node->kind == Node::Kind::null) found = "no value";
+    if (node->kind == Node::Kind::list) found = fmt::format("a list of {}", node->children.size());
+    if (node->kind == Node::Kind::map) found = "a map";
+    fail(fmt::format("expected {}, but found {}", what, found));
+  }
+
+  void resolve(const Node& spelling) const {
+    node->text = spelling.text;
+    node->quoted = spelling.quoted;
+  }
+
+  std::int64_t integer(Limits limits) const {
+    const auto value = parse_integer(node->text);
+    if (!value || *value < limits.least || *value > limits.most) {
+      expected(fmt::format("a whole number from {} to {}", limits.least, limits.most));
+    }
+    resolve(Node::integer(*value));
+    return *value;
+  }
+
+  double real(Sign sign) const {
+    const auto value = parse_real(node->text);
+    if (!value) expected("a number");
+    if (!std::isfinite(*value)) expected("a finite number that a double can hold");
+    if (sign == Sign::positive && *value <= 0) expected("a number above 0");
+    if (sign == Sign::not_negative && *value < 0) expected("a number that is not negative");
+    resolve(Node::real(*value));
+    return *value;
+  }
+
+  int choice(const Names& names) const {
+    if (node->kind != Node::Kind::scalar)
+      expected(fmt::format("one of {}", fmt::join(names, ", ")));
+    std::string word = normalized(node->text);
+    std::replace(word.begin(), word.end(), '_', '-');
+    if (word == "true" || word == "yes") word = "on";
+    if (word == "false" || word == "no") word = "off";
+    const auto match = std::find(names.begin(), names.end(), word);
+    if (match == names.end()) {
+      fail(fmt::format("unknown name {}; {}", excerpt(node->text), suggest(word, names)));
+    }
+    resolve(word == "on" || word == "off" ? Node::string(word) : Node::word(word));
+    return static_cast<int>(match - names.begin());
+  }
+
+  template <class T, class Read>
+  std::array<T, 3> triple(const Read& read) const {
+    if (node->kind != Node::Kind::list || node->children.size() != 3) {
+      expected("a list of three, as in [x, y, z]");
+    }
+    std::array<T, 3> values{};
+    auto value = values.begin();
+    for (Node& item : node->children) *value++ = static_cast<T>(read(Value{&item, path}));
+    return values;
+  }
+};
+
+template <class T, class Make>
+std::optional<Node> node_of(const std::optional<T>& value, const Make& make) {
+  if (!value) return std::nullopt;
+  return make(*value);
+}
+
+template <class T, class Make>
+std::optional<Node> node_of(const std::optional<std::array<T, 3>>& values, const Make& make) {
+  if (!values) return std::nullopt;
+  Node list = Node::list();
+  for (const T& value : *values) list.add(make(value));
+  return list;
+}
+
+void refuse_unused_below(Node& parent, const std::string& path) {
+  for (Node& child : parent.children) {
+    const bool in_map = parent.kind == Node::Kind::map;
+    const Value value{&child, in_map && !path.empty() ? path + '.' + child.key : path + child.key};
+    if (in_map && !child.used) value.fail("has no effect with the other settings; remove it");
+    refuse_unused_below(child, value.path);
+  }
+}
+
+}  // namespace
+
+Section::Section(Node& map, const Names& keys, std::string path)
+    : node_(&map), path_(std::move(path)) {
+  if (map.kind == Node::Kind::null) map.kind = Node::Kind::map;
+  if (map.kind != Node::Kind::map) {
+    Value{node_, path_}.expected(fmt::format("a map with keys among {}", fmt::join(keys, ", ")));
+  }
+  for (const Node& entry : map.children) {
+    if (std::find(keys.begin(), keys.end(), entry.key) == keys.end()) {
+      refuse(entry.key, "unknown key; " + suggest(entry.key, keys));
+    }
+  }
+}
+
+std::string Section::path_of(std::string_view key) const {
+  return fmt::format("{}{}{:.60}", path_, path_.empty() || key.empty() ? "" : ".", key);
+}
+
+void Section::refuse(std::string_view key, std::string_view why) const {
+  Node* entry = node_->find(key);
+  Value{entry != nullptr ? entry : node_, path_of(key)}.fail(why);
+}
+
+Node& Section::get(std::string_view key, const std::optional<Node>& fallback) const {
+  Node* entry = node_->find(key);
+  if (entry == nullptr) {
+    if (!fallback) refuse(key, "is required, but missing");
+    entry = &node_->add(std::string(key), *fallback);
+    entry->origin = node_->origin;
+  }
+  entry->used = true;
+  return *entry;
+}
+
+Section Section::section(std::string_view key, const Names& keys) const {
+  return {get(key, Node::map()), keys, path_of(key)};
+}
+
+std::vector<Section> Section::items(std::string_view key, const Names& keys) const {
+  Node& list = get(key, {});
+  if (list.kind != Node::Kind::list) Value{&list, path_of(key)}.expected("a list");
+  std::vector<Section> sections;
+  for (Node& item : list.children) {
+    sections.emplace_back(item, keys, fmt::format("{}[{}]", path_of(key), sections.size()));
+  }
+  return sections;
+}
+
+std::int64_t Section::integer(std::string_view key, Limits limits,
+                              std::optional<std::int64_t> fallback) const {
+  return Value{&get(key, node_of(fallback, Node::integer)), path_of(key)}.integer(limits);
+}
+
+Int3 Section::integers(std::string_view key, Limits limits, std::optional<Int3> fallback) const {
+  return Value{&get(key, node_of(fallback, Node::integer)), path_of(key)}.triple<int>(
+      [&](const Value& item) { return item.integer(limits); });
+}
+
+double Section::real(std::string_view key, Sign sign, std::optional<double> fallback) const {
+  return Value{&get(key, node_of(fallback, Node::real)), path_of(key)}.real(sign);
+}
+
+Real3 Section::reals(std::string_view key, Sign sign, std::optional<Real3> fallback) const {
+  return Value{&get(key, node_of(fallback, Node::real)), path_of(key)}.triple<double>(
+      [&](const Value& item) { return item.real(sign); });
+}
+
+std::string Section::text(std::string_view key, const std::optional<std::string>& fallback) const {
+  const Value value{&get(key, node_of(fallback, Node::string)), path_of(key)};
+  const std::string& text = value.node->text;
+  if (text.empty() || text.find('\0') != std::string::npos) value.expected("some text");
+  value.node->quoted = true;
+  return text;
+}
+
+int Section::choice(std::string_view key, const Names& names, std::optional<int> fallback) const {
+  const auto named = [&](int index) { return Node::string(names[index]); };
+  return Value{&get(key, node_of(fallback, named)), path_of(key)}.choice(names);
+}
+
+Int3 Section::choices(std::string_view key, const Names& names, int fallback) const {
+  const Value value{&get(key, Node::string(names[fallback])), path_of(key)};
+  if (value.node->kind == Node::Kind::scalar) {
+    value.node->children.assign(3, Node(*value.node));
+    value.node->kind = Node::Kind::list;
+    value.node->text.clear();
+    for (Node& item : value.node->children) item.key.clear();
+  }
+  return value.triple<int>([&](const Value& item) { return item.choice(names); });
+}
+
+std::string Section::one_of(const Names& keys) const {
+  const auto overridden = [&](const std::string& key) {
+    return has(key) && node_->find(key)->overridden;
+  };
+  const bool any_overridden = std::any_of(keys.begin(), keys.end(), overridden);
+  Names given;
+  for (const std::string& key : keys) {
+    if (any_overridden && !overridden(key)) node_->erase(key);
+    if (has(key)) given.push_back(key);
+  }
+  if (given.empty()) refuse("", fmt::format("needs one of {}", fmt::join(keys, ", ")));
+  if (given.size() > 1) refuse(given[1], fmt::format("cannot be given with {}", path_of(given[0])));
+  return given.front();
+}
+
+void Section::refuse_unused() const { refuse_unused_below(*node_, path_); }
+
+}  // namespace godwit

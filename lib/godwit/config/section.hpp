@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "godwit/config/node.hpp"
+#include "godwit/domain/box.hpp"
+
+namespace godwit {
+
+using Names = std::vector<std::string>;
+
+/// The least and the most that a whole number may be.
+struct Limits {
+  std::int64_t least;
+  std::int64_t most;
+};
+
+/// What a real number may be, besides finite.
+enum class Sign : std::uint8_t { any, not_negative, positive };
+
+/// Reads typed values from one map of a config. Every error is an `InputError` that names the
+/// file, the line and the key. A value without a fallback is required.
+///
+/// Reading resolves the tree in place: values are rewritten in one spelling, and defaults are
+/// added.
+class Section {
+ public:
+  /// Refuses any key of `map` that is not among `keys`.
+  Section(Node& map, const Names& keys, std::string path = {});
+
+  bool has(std::string_view key) const { return node_->find(key) != nullptr; }
+
+  /// A map inside this one. One that is absent reads as empty.
+  Section section(std::string_view key, const Names& keys) const;
+  /// A list of maps.
+  std::vector<Section> items(std::string_view key, const Names& keys) const;
+
+  std::int64_t integer(std::string_view key, Limits limits,
+                       std::optional<std::int64_t> fallback = {}) const;
+  Int3 integers(std::string_view key, Limits limits, std::optional<Int3> fallback = {}) const;
+  double real(std::string_view key, Sign sign, std::optional<double> fallback = {}) const;
+  Real3 reals(std::string_view key, Sign sign, std::optional<Real3> fallback = {}) const;
+  std::string text(std::string_view key, const std::optional<std::string>& fallback = {}) const;
+
+  /// An index into `names`. `on` may also be spelt `true` or `yes`, and `off` likewise.
+  int choice(std::string_view key, const Names& names, std::optional<int> fallback = {}) const;
+  /// One choice for all axes, or a list of three.
+  Int3 choices(std::string_view key, const Names& names, int fallback) const;
+
+  /// Which of `keys` is given. One from the command line replaces one from the file.
+  std::string one_of(const Names& keys) const;
+
+  [[noreturn]] void refuse(std::string_view key, std::string_view why) const;
+
+  /// Refuses any key, here or further down, that nothing has read.
+  void refuse_unused() const;
+
+ private:
+  Node& get(std::string_view key, const std::optional<Node>& fallback) const;
+  std::string path_of(std::string_view key) const;
+
+  Node* node_;
+  std::string path_;
+};
+
+}  // namespace godwit

@@ -1,0 +1,174 @@
+#include "godwit/models/drift.hpp"
+
+#include <limits>
+
+#include "godwit/comm/reduction.hpp"
+#include "godwit/models/source.hpp"
+
+namespace godwit {
+namespace {
+
+constexpr int velocity_column = first_attribute_column;
+constexpr int weight_column = velocity_column + 3;
+constexpr std::uint64_t velocity_stream = 1;
+
+/// Each component is uniform in [-speed, speed].
+struct RandomVelocity {
+  KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(std::uint64_t id, const Real3& /*x*/) const {
+    const auto u = random.uniform(id);
+    return {speed * (2 * u[0] - 1), speed * (2 * u[1] - 1), speed * (2 * u[2] - 1)};
+  }
+
+  Random random;
+  double speed;
+};
+
+using Start = Source::Start<RandomVelocity>;
+
+/// x += v dt
+struct FreeFlight {
+  KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
+                                               const Real3& x) const {
+    const Real3 v = particles.vector(velocity_column, i);
+    return {x[0] + v[0] * dt, x[1] + v[1] * dt, x[2] + v[2] * dt};
+  }
+
+  double dt;
+};
+
+/// Where a particle must be, from its start alone: x = x0 + v t. It shares no code with the step's
+/// boundary. Errors are given as fractions of the most that the steps' rounding can add up to.
+struct ClosedForm {
+  /// The error of a particle that is still alive.
+  KOKKOS_INLINE_FUNCTION double error(const Columns& particles, std::int64_t i) const {
+    constexpr double wrong = std::numeric_limits<double>::infinity();
+    const std::uint64_t id = particles.id(i);
+    if (id >= count || particles(weight_column, i) != 1) return wrong;
+    const Motion from = start(id);
+    double worst = 0;
+    for (int d = 0; d < 3; ++d) {
+      const Axis& axis = domain[d];
+      const double v = particles(velocity_column + d, i);
+      double x = particles(position_column + d, i);
+      // Between mirrors, a particle that is going backwards is the image of one in a double box.
+      const bool mirrors = axis.boundary == Boundary::reflect;
+      const bool reversed = mirrors && v != 0 && v == -from.velocity[d];
+      if (!reversed && v != from.velocity[d]) return wrong;
+      if (reversed) x = 2 * axis.upper - x;
+      double miss = x - flown(from, d);
+      const double period = mirrors ? 2 * axis.length : axis.period;
+      if (period > 0) miss -= period * portable::floor(miss / period + 0.5);
+      const double fraction = portable::fabs(miss) / rounding(from, d);
+      if (!(fraction <= worst)) worst = fraction == fraction ? fraction : wrong;
+    }
+    return worst;
+  }
+
+  /// Whether a particle has passed an absorbing wall that is moved out by `margin` roundings.
+  KOKKOS_INLINE_FUNCTION bool absorbed(std::uint64_t id, double margin) const {
+    const Motion from = start(id);
+    for (int d = 0; d < 3; ++d) {
+      const double slack = margin * rounding(from, d);
+      const double x = flown(from, d);
+      if (domain[d].boundary == Boundary::absorb &&
+          (x < domain[d].lower - slack || x >= domain[d].upper + slack)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double flown(const Motion& from, int d) const {
+    return from.position[d] + from.velocity[d] * dt * steps;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double rounding(const Motion& from, int d) const {
+    const double size = portable::fabs(domain[d].lower) + portable::fabs(domain[d].upper) +
+                        portable::fabs(from.position[d]) + portable::fabs(from.velocity[d] * dt);
+    return 4 * std::numeric_limits<double>::epsilon() * size * (steps + 1);
+  }
+
+  Start start;
+  Domain domain;
+  std::uint64_t count;
+  double dt;
+  double steps;
+};
+
+class Drift final : public Model {
+ public:
+  explicit Drift(const ModelInput& input)
+      : source_(input),
+        velocity_{Random(input.seed, velocity_stream),
+                  input.config.section("drift", {"speed"}).real("speed", Sign::not_negative, 1)},
+        dt_(input.time.real("dt", Sign::positive, 1)) {}
+
+  Schema schema() const override {
+    Schema schema;
+    schema.species = {{"particles", {{"velocity", 3, /*reflects=*/true}, {"weight"}}}};
+    return schema;
+  }
+
+  std::vector<Quantity> quantities() const override { return {}; }
+  void measure(const State& /*state*/, std::span<Tally> /*terms*/) const override {}
+  double dt() const override { return dt_; }
+  std::int64_t particle_count() const override { return source_.count(); }
+  double expected_particles(const Box& block) const override { return source_.expected_in(block); }
+
+  void initialize(State& state) const override {
+    const auto list = source_.upload();
+    const Start start = source_.start(list, velocity_);
+    state.populate(
+        state.species[0], 0, source_.count(),
+        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, std::uint64_t id) {
+          const Motion motion = start(id);
+          particles.set_vector(position_column, i, motion.position);
+          particles.set_vector(velocity_column, i, motion.velocity);
+          particles(weight_column, i) = 1;
+        });
+  }
+
+  void step(State& state) override {
+    state.push(state.species[0], FreeFlight{dt_});
+    state.migrate(state.species[0]);
+  }
+
+  std::vector<Check> checks(const State& state) const override {
+    const auto list = source_.upload();
+    const ClosedForm exact{source_.start(list, velocity_), state.domain,
+                           static_cast<std::uint64_t>(source_.count()), dt_,
+                           static_cast<double>(state.step)};
+    const Columns particles = state.species[0].columns();
+    const Tally errors = tally(
+        "drift:check", state.species[0].size(),
+        KOKKOS_LAMBDA(std::int64_t i) { return Tally::of(0, exact.error(particles, i)); });
+    std::vector<Check> checks{{"closed_form", all_reduce(state.comm, errors).max, 1}};
+
+    // A particle that is alive is in its place. It remains to see that no other was absorbed.
+    if (const std::int64_t absorbed = all_reduce(state.comm, state.absorbed.count).count()) {
+      const auto share = state.share_of(source_.count());
+      const std::int64_t first = share.first;
+      const Tally possible = tally(
+          "drift:absorbed", share.second - first, KOKKOS_LAMBDA(std::int64_t k) {
+            return Tally::of(exact.absorbed(first + k, -1) ? 1 : 0);
+          });
+      const std::int64_t excess = absorbed - all_reduce(state.comm, possible).count();
+      checks.push_back(
+          {"wrongly_absorbed", static_cast<double>(std::max<std::int64_t>(excess, 0)), 0});
+    }
+    return checks;
+  }
+
+ private:
+  Source source_;
+  RandomVelocity velocity_;
+  double dt_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> read_drift(const ModelInput& input) {
+  return std::make_unique<Drift>(input);
+}
+
+}  // namespace godwit

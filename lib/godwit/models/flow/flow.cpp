@@ -1,0 +1,255 @@
+#include "godwit/models/flow/flow.hpp"
+
+#include <limits>
+
+#include "godwit/comm/reduction.hpp"
+#include "godwit/models/flow/kernels.hpp"
+#include "godwit/particles/sorter.hpp"
+
+namespace godwit {
+namespace flow {
+namespace {
+
+// Indices into the state's fields and totals, and into the quantities.
+enum : std::uint8_t { velocity_field, temperature_field };
+enum : std::uint8_t { initial_heat_total, absorbed_heat_total };
+enum : std::uint8_t {
+  total_heat,
+  fluid_heat,
+  particle_heat,
+  absorbed_heat,
+  kinetic_energy,
+  max_speed,
+  quantity_count
+};
+
+/// What a step needs besides the state.
+struct Workspace {
+  Workspace(const State& state, const HaloPlan& plan, int ghost_width)
+      : deposits("deposits", state.block, ghost_width, 2),
+        diffused("diffused temperature", state.block, ghost_width, 1),
+        deposit_halo(state.comm, plan, {deposits.view()}, state.transport),
+        temperature_halo(state.comm, plan, {state.fields[temperature_field].view()},
+                         state.transport),
+        sorter(state.domain, state.block) {}
+
+  Field<std::int64_t> deposits;
+  Field<double> diffused;
+  Halo<std::int64_t> deposit_halo;
+  Halo<double> temperature_halo;
+  Sorter sorter;
+  std::int64_t steps = 0;
+};
+
+double squared(const Real3& v) { return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]; }
+
+class Flow final : public Model {
+ public:
+  explicit Flow(const ModelInput& input)
+      : p_(input),
+        exchanged_(exact::relaxed(p_.dt / p_.thermal_time)),
+        temperature_unit_(std::max(p_.top_temperature, 1e-100)),
+        deposit_scale_(1, p_.source.count()),
+        heat_scale_(std::max(p_.cell_capacity, p_.particle_capacity) * temperature_unit_),
+        energy_scale_(squared(p_.top_speed) / 2),
+        speed_scale_(std::sqrt(squared(p_.top_speed))) {}
+
+  void step(State& state) override {
+    Workspace& work = *work_;
+    Particles& particles = state.species[0];
+    Phases& phase = state.phases;
+
+    phase("deposit", [&] { deposit(state); });
+    phase("ghost sum", [&] { work.deposit_halo.start_sum(); });
+    phase("grid", [&] { diffuse(state); });
+    phase("ghost sum", [&] { work.deposit_halo.finish_sum(); });
+    phase("grid", [&] { warm_fluid(state); });
+    phase("ghost fill", [&] { work.temperature_halo.start_fill(); });
+    phase("sort", [&] {
+      if (work.steps++ % p_.sort_every == 0) work.sorter.sort(particles);
+    });
+    phase("ghost fill", [&] { work.temperature_halo.finish_fill(); });
+    state.push(particles, carry(state));
+    const Records absorbed = state.migrate(particles);
+    state.totals[absorbed_heat_total] += heat_of(absorbed, absorbed.size());
+  }
+
+  Schema schema() const override {
+    return {.species = {{"particles", {{"velocity", 3, /*reflects=*/true}, {"temperature"}}}},
+            .meshes = {{"velocity", 3}, {"temperature"}},
+            .totals = {"initial_heat", "absorbed_heat"},
+            .ghost_width = p_.ghost_width,
+            .scratch_bytes_per_cell = 3 * 8 + Sorter::bytes_per_cell,
+            .scratch_bytes_per_particle = Sorter::bytes_per_particle};
+  }
+
+  std::vector<Quantity> quantities() const override {
+    return {{"total_heat", heat_scale_},       {"fluid_heat", heat_scale_},
+            {"particle_heat", heat_scale_},    {"absorbed_heat", heat_scale_},
+            {"kinetic_energy", energy_scale_}, {"max_speed", speed_scale_, Quantity::Kind::max}};
+  }
+
+  double dt() const override { return p_.dt; }
+  std::int64_t particle_count() const override { return p_.source.count(); }
+  double expected_particles(const Box& block) const override {
+    return p_.source.expected_in(block);
+  }
+
+  void initialize(State& state) const override {
+    const auto list = p_.source.upload();
+    const auto start = p_.source.start(list, p_.velocity);
+    const double hot = p_.particle_temperature;
+    state.populate(
+        state.species[0], 0, p_.source.count(),
+        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, std::uint64_t id) {
+          const Motion motion = start(id);
+          particles.set_vector(position_column, i, motion.position);
+          particles.set_vector(velocity_column, i, motion.velocity);
+          particles(temperature_column, i) = hot;
+        });
+
+    const auto velocity = state.fields[velocity_field].view();
+    const auto temperature = state.fields[temperature_field].view();
+    const VelocityField formula = p_.velocity;
+    const double mean = p_.mean_temperature;
+    const double amplitude = p_.wave_amplitude;
+    const Int3 mode = p_.wave_mode;
+    for_each_cell(
+        "flow:fields", state.block, KOKKOS_LAMBDA(const Int3& cell) {
+          Real3 centre{};
+          double turns = 0;
+          for (int d = 0; d < 3; ++d) {
+            const Axis& axis = formula.domain[d];
+            const double across = (cell[d] + 0.5) / axis.cells;
+            centre[d] = axis.lower + across * axis.length;
+            turns += mode[d] * across;
+          }
+          const Real3 u = formula.at(centre);
+          for (int d = 0; d < 3; ++d) velocity(cell, d) = u[d];
+          temperature(cell) = mean + amplitude * exact::sin_turns(turns);
+        });
+
+    std::array<Tally, quantity_count> terms;
+    measure(state, terms);
+    state.totals[initial_heat_total] = terms[total_heat];
+  }
+
+  void attach(State& state) override {
+    const HaloPlan plan = state.plan_halo(p_.ghost_width);
+    Halo<double> halo(state.comm, plan,
+                      {state.fields[velocity_field].view(), state.fields[temperature_field].view()},
+                      state.transport);
+    halo.start_fill();
+    halo.finish_fill();
+    work_.reset();
+    work_ = std::make_unique<Workspace>(state, plan, p_.ghost_width);
+  }
+
+  void measure(const State& state, std::span<Tally> terms) const override {
+    const auto temperature = state.fields[temperature_field].view();
+    const Box block = state.block;
+    const FixedPoint scale = heat_scale_;
+    const double capacity = p_.cell_capacity;
+    terms[fluid_heat] = tally_cells(
+        "flow:fluid heat", block,
+        KOKKOS_LAMBDA(const Int3& cell) { return scale.term(capacity * temperature(cell)); });
+
+    const Columns particles = state.species[0].columns();
+    terms[particle_heat] = heat_of(particles, state.species[0].size());
+    terms[absorbed_heat] = state.totals[absorbed_heat_total];
+    terms[total_heat] = terms[fluid_heat] + terms[particle_heat] + terms[absorbed_heat];
+
+    const FixedPoint energy = energy_scale_;
+    terms[kinetic_energy] = tally(
+        "flow:energy", state.species[0].size(), KOKKOS_LAMBDA(std::int64_t i) {
+          const Real3 v = particles.vector(velocity_column, i);
+          return energy.term((v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) / 2);
+        });
+    terms[max_speed] = speed_scale_.term(std::sqrt(2 * terms[kinetic_energy].max));
+  }
+
+  std::vector<Check> checks(const State& state) const override {
+    std::array<Tally, quantity_count> terms;
+    measure(state, terms);
+    const auto heat = all_reduce(state.comm, {terms[total_heat], state.totals[initial_heat_total]});
+    const auto cells = static_cast<double>(state.domain.box().volume());
+    const auto particles = static_cast<double>(p_.source.count());
+    // The heat that everything would hold at the top temperature.
+    const double most =
+        (cells * p_.cell_capacity + particles * p_.particle_capacity) * temperature_unit_;
+    const double change = heat_scale_.overflowed(heat[0])
+                              ? std::numeric_limits<double>::infinity()
+                              : heat_scale_.decode(heat[0]) - heat_scale_.decode(heat[1]);
+    // In a step a particle makes 16 deposits, each rounded by up to half a quantum.
+    const double per_step =
+        8 * deposit_scale_.quantum() + 16 * std::numeric_limits<double>::epsilon();
+    return {{"total_heat", std::fabs(change) / most,
+             static_cast<double>(state.step + 1) * per_step +
+                 (cells + particles) * heat_scale_.quantum() / most}};
+  }
+
+  // The kernels' launches. They are public because nvcc allows none in a private member.
+
+  void deposit(const State& state) const {
+    work_->deposits.clear();
+    for_each("flow:deposit", state.species[0].size(),
+             Deposit{state.domain, state.species[0].columns(), work_->deposits.view(),
+                     deposit_scale_, 1 / temperature_unit_});
+  }
+
+  void diffuse(const State& state) const {
+    Real3 rate{};
+    for (int d = 0; d < 3; ++d) {
+      const double size = state.domain[d].cell_size();
+      if (state.domain[d].cells > 1) rate[d] = p_.diffusivity * p_.dt / (size * size);
+    }
+    for_each_cell("flow:diffuse", state.block,
+                  Diffuse{state.fields[temperature_field].view(), work_->diffused.view(), rate});
+  }
+
+  void warm_fluid(const State& state) const {
+    for_each_cell("flow:warm", state.block,
+                  Warm{state.fields[temperature_field].view(), work_->diffused.view(),
+                       work_->deposits.view(), deposit_scale_, temperature_unit_,
+                       exchanged_ * p_.particle_capacity / p_.cell_capacity});
+  }
+
+  Carry carry(const State& state) const {
+    return {state.domain,
+            state.fields[velocity_field].view(),
+            state.fields[temperature_field].view(),
+            Drag(p_, p_.dt / 2),
+            Drag(p_, p_.dt),
+            exchanged_};
+  }
+
+  /// `Table` is `Columns` or `Records`.
+  template <class Table>
+  Tally heat_of(const Table& particles, std::int64_t count) const {
+    const FixedPoint scale = heat_scale_;
+    const double capacity = p_.particle_capacity;
+    return tally(
+        "flow:heat", count, KOKKOS_LAMBDA(std::int64_t i) {
+          return scale.term(capacity * particles(temperature_column, i));
+        });
+  }
+
+ private:
+  Parameters p_;
+  double exchanged_;
+  double temperature_unit_;
+  FixedPoint deposit_scale_;
+  FixedPoint heat_scale_;
+  FixedPoint energy_scale_;
+  FixedPoint speed_scale_;
+  std::unique_ptr<Workspace> work_;
+};
+
+}  // namespace
+}  // namespace flow
+
+std::unique_ptr<Model> read_flow(const ModelInput& input) {
+  return std::make_unique<flow::Flow>(input);
+}
+
+}  // namespace godwit

@@ -1,0 +1,113 @@
+// The flow model's equations, each for one particle or one cell.
+#pragma once
+
+#include "godwit/grid/stencil.hpp"
+#include "godwit/models/flow/parameters.hpp"
+
+namespace godwit::flow {
+
+inline constexpr int velocity_column = first_attribute_column;
+inline constexpr int temperature_column = velocity_column + 3;
+
+/// The exact solution of dv/dt = (u - v) / tau + g over a time in which the fluid's velocity u is
+/// constant. It is stable for any tau, and with tau = 0 it moves a tracer.
+struct Drag {
+  Drag(const Parameters& flow, double duration) : time(duration) {
+    const double tau = flow.response_time;
+    relaxed = tau > 0 ? exact::relaxed(time / tau) : 1;
+    coasting = tau * relaxed;
+    for (int d = 0; d < 3; ++d) terminal[d] = tau * flow.gravity[d];
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Motion operator()(const Motion& from, const Real3& u) const {
+    Motion to{};
+    for (int d = 0; d < 3; ++d) {
+      const double target = u[d] + terminal[d];
+      const double slip = from.velocity[d] - target;
+      to.position[d] = from.position[d] + (target * time + slip * coasting);
+      to.velocity[d] = target + slip * (1 - relaxed);
+    }
+    return to;
+  }
+
+  double time;
+  double relaxed;   // the part of the slip that is gone by the end
+  double coasting;  // the distance that a unit of slip adds
+  Real3 terminal{};
+};
+
+/// A particle takes its share of the heat exchange, then moves by the midpoint rule.
+struct Carry {
+  KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
+                                               const Real3& x) const {
+    const Stencil here(domain, velocity.stored, x);
+    double& own = particles(temperature_column, i);
+    own += exchanged * (here.interpolate<1>(temperature)[0] - own);
+
+    const Motion start{x, particles.vector(velocity_column, i)};
+    const Stencil halfway(domain, velocity.stored,
+                          half_step(start, here.interpolate<3>(velocity)).position);
+    const Motion end = whole_step(start, halfway.interpolate<3>(velocity));
+    particles.set_vector(velocity_column, i, end.velocity);
+    return end.position;
+  }
+
+  Domain domain;
+  FieldView<double> velocity;
+  FieldView<double> temperature;
+  Drag half_step;
+  Drag whole_step;
+  double exchanged;  // the part of a difference in temperature that a particle loses in a step
+};
+
+/// A particle adds its weight w, and w times its temperature, to the cells around it.
+struct Deposit {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t i) const {
+    Stencil(domain, deposits.stored, particles.position(i))
+        .deposit<2>(deposits, {1, particles(temperature_column, i) * per_top_temperature}, scale);
+  }
+
+  Domain domain;
+  Columns particles;
+  FieldView<std::int64_t> deposits;
+  FixedPoint scale;
+  double per_top_temperature;  // so that both sums have terms of at most 1
+};
+
+/// dT/dt = kappa laplacian(T), explicit, on seven points.
+struct Diffuse {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Int3& cell) const {
+    const std::int64_t at = temperature.stored.index(cell);
+    const std::int64_t row = temperature.stored.extent(0);
+    const double own = temperature.values[at];
+    const auto inflow = [&](std::int64_t stride) {
+      return (temperature.values[at - stride] - own) + (temperature.values[at + stride] - own);
+    };
+    diffused.values[at] = own + (rate[0] * inflow(1) + rate[1] * inflow(row) +
+                                 rate[2] * inflow(row * temperature.stored.extent(1)));
+  }
+
+  FieldView<double> temperature;
+  FieldView<double> diffused;
+  Real3 rate;  // kappa dt / h^2
+};
+
+/// The fluid's side of the heat exchange, T' = T + coupling * sum(w (T_particle - T')). Solved for
+/// the new temperature, it cannot overshoot however many particles crowd into a cell.
+struct Warm {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Int3& cell) const {
+    const std::int64_t at = temperature.stored.index(cell);
+    const double weight = scale.decode(deposits.values[2 * at]);
+    const double heat = scale.decode(deposits.values[2 * at + 1]) * top_temperature;
+    temperature.values[at] = (diffused.values[at] + coupling * heat) / (1 + coupling * weight);
+  }
+
+  FieldView<double> temperature;
+  FieldView<double> diffused;
+  FieldView<std::int64_t> deposits;
+  FixedPoint scale;
+  double top_temperature;
+  double coupling;
+};
+
+}  // namespace godwit::flow

@@ -1,0 +1,122 @@
+#include "godwit/models/flow/parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace godwit::flow {
+namespace {
+
+/// Products of a few such numbers, and their sums over a run, stay far from overflow.
+constexpr double largest_parameter = 1e30;
+
+double bounded(const Section& flow, std::string_view key, double value) {
+  if (std::fabs(value) > largest_parameter) {
+    flow.refuse(key, fmt::format("must be at most {} in magnitude", largest_parameter));
+  }
+  return value;
+}
+
+double read(const Section& flow, std::string_view key, Sign sign, double fallback) {
+  return bounded(flow, key, flow.real(key, sign, fallback));
+}
+
+Real3 read_vector(const Section& flow, std::string_view key, const Real3& fallback) {
+  const Real3 vector = flow.reals(key, Sign::any, fallback);
+  for (const double component : vector) bounded(flow, key, component);
+  return vector;
+}
+
+VelocityField read_velocity(const Section& flow, const Domain& domain) {
+  using Kind = VelocityField::Kind;
+  const auto kind =
+      static_cast<Kind>(flow.choice("field", {"taylor-green", "abc", "rotation", "uniform"}, 0));
+  const double speed = read(flow, "speed", Sign::not_negative, 1);
+  // The ratio of the sides keeps the vortices free of divergence, and the rotation solid.
+  const double aspect = domain[1].length / domain[0].length;
+  if (kind == Kind::taylor_green) return {kind, {speed, speed * aspect, 0}, domain};
+  if (kind == Kind::abc) return {kind, {2 * speed, 2 * speed, 2 * speed}, domain};
+  if (kind == Kind::rotation) return {kind, {speed * aspect, speed, 0}, domain};
+  const auto [x, y, z] = read_vector(flow, "direction", {1, 0, 0});
+  const double length = std::sqrt(x * x + y * y + z * z);
+  if (length == 0) flow.refuse("direction", "must not be zero");
+  return {kind, {x / length * speed, y / length * speed, z / length * speed}, domain};
+}
+
+}  // namespace
+
+Parameters::Parameters(const ModelInput& input) : source(input) {
+  const Section flow = input.config.section(
+      "flow", {"field", "speed", "direction", "response_time", "gravity", "diffusivity",
+               "thermal_time", "heat_capacity_ratio", "particle_temperature", "fluid_temperature",
+               "wave_amplitude", "wave_mode", "ghost_width"});
+  read_motion(flow, input.domain);
+  read_heat(flow, input.domain);
+  read_dt(input.time, input.domain);
+}
+
+void Parameters::read_motion(const Section& flow, const Domain& domain) {
+  velocity = read_velocity(flow, domain);
+  response_time = read(flow, "response_time", Sign::not_negative, 0);
+  gravity = read_vector(flow, "gravity", {});
+  ghost_width = static_cast<int>(flow.integer("ghost_width", {1, 64}, 2));
+  // Drag pulls a velocity towards the fluid's plus the terminal velocity, and never past them.
+  top_speed = source.listed_speeds();
+  for (int d = 0; d < 3; ++d) {
+    top_speed[d] =
+        std::max(top_speed[d], std::fabs(velocity.peak[d]) + response_time * std::fabs(gravity[d]));
+  }
+}
+
+void Parameters::read_heat(const Section& flow, const Domain& domain) {
+  diffusivity = read(flow, "diffusivity", Sign::not_negative, 0);
+  thermal_time = read(flow, "thermal_time", Sign::positive, 1);
+  const double capacity_ratio = read(flow, "heat_capacity_ratio", Sign::not_negative, 1);
+  particle_temperature = read(flow, "particle_temperature", Sign::any, 1);
+  mean_temperature = read(flow, "fluid_temperature", Sign::any, 0);
+  wave_amplitude = read(flow, "wave_amplitude", Sign::any, 0);
+  wave_mode = flow.integers("wave_mode", {-1'000'000, 1'000'000}, Int3{1, 0, 0});
+
+  cell_capacity = domain[0].cell_size() * domain[1].cell_size() * domain[2].cell_size();
+  particle_capacity = capacity_ratio * cell_capacity * static_cast<double>(domain.box().volume()) /
+                      static_cast<double>(std::max<std::int64_t>(source.count(), 1));
+  // Every new temperature is a weighted mean of old ones.
+  top_temperature = std::max(std::fabs(particle_temperature),
+                             std::fabs(mean_temperature) + std::fabs(wave_amplitude));
+}
+
+void Parameters::read_dt(const Section& time, const Domain& domain) {
+  double cells_per_time = 0;  // along the fastest axis
+  double decay_rate = 0;      // of one hot cell
+  for (int d = 0; d < 3; ++d) {
+    const double size = domain[d].cell_size();
+    cells_per_time = std::max(cells_per_time, top_speed[d] / size);
+    if (domain[d].cells > 1) decay_rate += 2 * diffusivity / (size * size);
+  }
+  // The grid is read half a step ahead, up to half a cell short of the ghosts' outer face.
+  constexpr double rounding_margin = 0.999;
+  const double ghost_limit = 2 * (ghost_width - 0.5) * rounding_margin / cells_per_time;
+  const double diffusion_limit = 1 / decay_rate;
+  const double limit = std::min(ghost_limit, diffusion_limit);
+
+  // Left out, it is half a cell a step, or half of the limit of diffusion.
+  const double chosen = 0.5 / std::max(cells_per_time, decay_rate);
+  if (!(chosen > 0)) time.refuse("dt", "none is small enough for speeds so high");
+  dt = time.real("dt", Sign::positive, std::isfinite(chosen) ? chosen : 1);
+  if (dt > limit) {
+    time.refuse("dt", fmt::format("{} {}; the largest allowed is {}", dt,
+                                  ghost_limit < diffusion_limit
+                                      ? "lets particles outrun the ghost layer (flow.ghost_width)"
+                                      : "makes the diffusion of heat unstable (flow.diffusivity)",
+                                  limit));
+  }
+
+  // Particles that start together stay within a few planes of cells, and so in cache, this long.
+  constexpr double cells_between_sorts = 12;
+  sort_every = static_cast<std::int64_t>(
+      std::clamp(cells_between_sorts / (cells_per_time * dt), 10.0, 1000.0));
+}
+
+}  // namespace godwit::flow

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+#include "godwit/device/exact_math.hpp"
+#include "godwit/domain/domain.hpp"
+
+namespace godwit::flow {
+
+/// The fluid's velocity as a formula. It only sets up the grid and the particles; steps
+/// interpolate the grid.
+struct VelocityField {
+  enum class Kind : std::uint8_t { taylor_green, abc, rotation, uniform };
+
+  KOKKOS_INLINE_FUNCTION Real3 at(const Real3& position) const {
+    using exact::cos_turns;
+    using exact::sin_turns;
+    // Each runs from 0 to 1 across the domain.
+    const double x = (position[0] - domain[0].lower) / domain[0].length;
+    const double y = (position[1] - domain[1].lower) / domain[1].length;
+    const double z = (position[2] - domain[2].lower) / domain[2].length;
+    Real3 shape{1, 1, 1};
+    if (kind == Kind::taylor_green) {
+      shape = {sin_turns(x) * cos_turns(y) * cos_turns(z),
+               -cos_turns(x) * sin_turns(y) * cos_turns(z), 0};
+    } else if (kind == Kind::abc) {
+      shape = {(sin_turns(z) + cos_turns(y)) / 2, (sin_turns(x) + cos_turns(z)) / 2,
+               (sin_turns(y) + cos_turns(x)) / 2};
+    } else if (kind == Kind::rotation) {
+      shape = {1 - 2 * y, 2 * x - 1, 0};
+    }
+    return {peak[0] * shape[0], peak[1] * shape[1], peak[2] * shape[2]};
+  }
+
+  /// A particle that is not listed starts with the fluid's velocity.
+  KOKKOS_INLINE_FUNCTION Real3 operator()(std::uint64_t /*id*/, const Real3& position) const {
+    return at(position);
+  }
+
+  Kind kind;
+  Real3 peak;  // no component is ever larger in magnitude
+  Domain domain;
+};
+
+}  // namespace godwit::flow

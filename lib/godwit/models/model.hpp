@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "godwit/config/section.hpp"
+#include "godwit/device/fixed_point.hpp"
+#include "godwit/models/state.hpp"
+
+namespace godwit {
+
+/// A comparison with what must be. It passes if `value` is at most `tolerance`.
+struct Check {
+  std::string name;
+  double value;
+  double tolerance;
+
+  bool passed() const { return value <= tolerance; }
+};
+
+/// A column of `diagnostics.csv`: the sum of some terms over all ranks, or the largest magnitude.
+struct Quantity {
+  enum class Kind : std::uint8_t { sum, max };
+
+  std::string name;
+  FixedPoint scale;
+  Kind kind = Kind::sum;
+};
+
+/// What every model is given to read its parameters from.
+struct ModelInput {
+  Section config;  // the whole of it
+  Section time;
+  Domain domain;
+  std::uint64_t seed;
+};
+
+/// The physics. Its constructor reads and checks the config, without Kokkos or MPI. All that
+/// changes from step to step lives in the `State`.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual Schema schema() const = 0;
+  virtual std::vector<Quantity> quantities() const = 0;
+  virtual double dt() const = 0;
+
+  /// How many particles there are at the start, of all species.
+  virtual std::int64_t particle_count() const = 0;
+  /// About how many particles of each species start in a block.
+  virtual double expected_particles(const Box& block) const = 0;
+
+  /// Collective. Creates the particles, and sets the fields' own cells, for step 0.
+  virtual void initialize(State& state) const = 0;
+
+  /// Collective. Builds what depends on the blocks, and fills the ghosts, before the first step.
+  virtual void attach(State& /*state*/) {}
+
+  /// Collective. One step, with no allocation, barrier or blocking reduction.
+  virtual void step(State& state) = 0;
+
+  /// This rank's terms of each of the quantities.
+  virtual void measure(const State& state, std::span<Tally> terms) const = 0;
+
+  /// Collective. The model's own checks, at the end of a run.
+  virtual std::vector<Check> checks(const State& state) const = 0;
+};
+
+/// A model, by the name that a config gives it and the section for its parameters.
+struct ModelEntry {
+  std::string name;
+  std::function<std::unique_ptr<Model>(const ModelInput&)> read;
+};
+
+std::vector<ModelEntry> builtin_models();
+
+}  // namespace godwit

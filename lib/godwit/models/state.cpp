@@ -1,0 +1,78 @@
+#include "godwit/models/state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "godwit/device/hash.hpp"
+
+namespace godwit {
+
+State::State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
+             const Schema& schema, const ExchangeSettings& settings)
+    : comm(parent.duplicate()),
+      domain(whole),
+      blocks(std::move(decomposition)),
+      block(blocks.block(comm.rank())),
+      home(domain, block),
+      transport(settings.transport),
+      species(schema.species.begin(), schema.species.end()),
+      totals(schema.totals.size()),
+      exchange_(make_exchange(settings.protocol, comm)),
+      migration_(domain, blocks, transport) {}
+
+void State::allocate(const Schema& schema, std::int64_t particles) {
+  for (Particles& store : species) store.reserve(particles);
+  for (const Mesh& mesh : schema.meshes) {
+    fields.emplace_back(mesh.name, block, schema.ghost_width, mesh.components);
+  }
+}
+
+Records State::migrate(Particles& particles) {
+  const Departures departures = migration_.migrate(particles, *exchange_, phases);
+  const Records gone = departures.absorbed;
+  sent += departures.sent;
+  absorbed.count += Tally::of(gone.size());
+  absorbed.ids += tally(
+      "absorbed ids", gone.size(), KOKKOS_LAMBDA(std::int64_t k) {
+        return Tally::of_hash(hash_id(portable::bit_cast<std::uint64_t>(gone(id_column, k))));
+      });
+  return gone;
+}
+
+// Each rank makes an even share of the particles, wherever they lie, and migration takes them
+// home. Batches keep the buffers small beside the store.
+void State::add_in_batches(Particles& particles, std::int64_t count, const Batch& make) {
+  constexpr std::int64_t batch = on_gpu ? 1 << 20 : 1 << 14;
+  const auto [begin, end] = share_of(count);
+  const std::int64_t largest_share = (count + comm.size() - 1) / comm.size();
+  for (std::int64_t done = 0; done < largest_share; done += batch) {
+    const std::int64_t first = particles.size();
+    const std::int64_t added = std::clamp<std::int64_t>(end - begin - done, 0, batch);
+    particles.resize(first + added);
+    make(first, begin + done);
+    created.count += Tally::of(added);
+    created.ids += hash_ids(particles, first);
+    godwit::push(particles, domain, home, StayPut{}, first);
+    migrate(particles);
+  }
+}
+
+HaloPlan State::plan_halo(int ghost_width) const {
+  return {domain, blocks, comm.rank(), ghost_width, *exchange_};
+}
+
+std::pair<std::int64_t, std::int64_t> State::share_of(std::int64_t count) const {
+  const auto start = [&](std::int64_t rank) {
+    return rank * (count / comm.size()) + std::min(rank, count % comm.size());
+  };
+  return {start(comm.rank()), start(comm.rank() + 1)};
+}
+
+Tally hash_ids(const Particles& particles, std::int64_t first) {
+  const Columns columns = particles.columns();
+  return tally(
+      "hash ids", particles.size() - first,
+      KOKKOS_LAMBDA(std::int64_t k) { return Tally::of_hash(hash_id(columns.id(first + k))); });
+}
+
+}  // namespace godwit

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "godwit/comm/communicator.hpp"
+#include "godwit/comm/tally.hpp"
+#include "godwit/device/phases.hpp"
+#include "godwit/grid/halo.hpp"
+#include "godwit/particles/migration.hpp"
+#include "godwit/particles/push.hpp"
+
+namespace godwit {
+
+/// A field, as a model declares it.
+struct Mesh {
+  std::string name;
+  int components = 1;
+};
+
+/// All that a model keeps from one step to the next. The digest covers species and meshes.
+struct Schema {
+  std::vector<Species> species;
+  std::vector<Mesh> meshes;
+  /// Running sums, of which each rank holds a part.
+  std::vector<std::string> totals;
+  int ghost_width = 0;
+  /// The model's working memory besides, for the estimate of what a run needs.
+  int scratch_bytes_per_cell = 0;
+  int scratch_bytes_per_particle = 0;
+};
+
+struct ExchangeSettings {
+  std::string protocol;
+  Transport transport = Transport::direct;
+};
+
+/// One rank's part of a simulation, and the means to move it between ranks.
+class State {
+ public:
+  /// Collective. There are no particles yet, and the fields are not allocated.
+  State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
+        const Schema& schema, const ExchangeSettings& settings);
+
+  /// Allocates the fields, and room for `particles` of each species. It does not communicate.
+  void allocate(const Schema& schema, std::int64_t particles);
+
+  /// Moves a species as `push` does, as the phase of that name.
+  template <class Mover>
+  void push(Particles& particles, const Mover& mover) {
+    phases("push", [&] { godwit::push(particles, domain, home, mover); });
+  }
+
+  /// Collective. Returns the particles that walls absorbed, valid until the next migration.
+  Records migrate(Particles& particles);
+
+  /// Collective. Creates the particles with ids [first_id, first_id + count), each on its owner.
+  /// `make(columns, i, id)` sets the position and attributes of particle `i` from its id alone.
+  template <class Make>
+  void populate(Particles& particles, std::int64_t first_id, std::int64_t count, const Make& make) {
+    add_in_batches(particles, count, [&](std::int64_t first, std::int64_t number) {
+      create(particles, first, first_id + number, make);
+    });
+  }
+
+  /// Collective. `make` is called with the store grown by a batch: from its index `first` on, it
+  /// is to hold the particles from `number` on, out of `count`.
+  using Batch = std::function<void(std::int64_t first, std::int64_t number)>;
+  void add_in_batches(Particles& particles, std::int64_t count, const Batch& make);
+
+  /// Collective.
+  HaloPlan plan_halo(int ghost_width) const;
+
+  /// The part of [0, count) that falls to this rank when all take an even share.
+  std::pair<std::int64_t, std::int64_t> share_of(std::int64_t count) const;
+
+  Communicator comm;
+  Domain domain;
+  Decomposition blocks;
+  Box block;
+  Territory home;
+  Transport transport;
+  Phases phases;
+
+  std::int64_t step = 0;
+  std::vector<Particles> species;
+  std::vector<Field<double>> fields;
+  std::vector<Tally> totals;
+
+  /// This rank's part of the particles ever created and absorbed, and of their ids' hashes.
+  struct Ledger {
+    Tally count;
+    Tally ids;
+  };
+  Ledger created;
+  Ledger absorbed;
+  /// The particles that this rank has sent away.
+  std::int64_t sent = 0;
+
+  /// Public only because nvcc allows no kernel in a private member.
+  template <class Make>
+  static void create(const Particles& particles, std::int64_t first, std::int64_t first_id,
+                     const Make& make) {
+    const Columns columns = particles.columns();
+    for_each_independent(
+        "particles:make", particles.size() - first, KOKKOS_LAMBDA(std::int64_t k) {
+          columns.set_id(first + k, first_id + k);
+          make(columns, first + k, first_id + k);
+        });
+  }
+
+ private:
+  std::unique_ptr<SparseExchange> exchange_;
+  Migration migration_;
+};
+
+/// The sum of the hashes of the ids of the particles from `first` on.
+Tally hash_ids(const Particles& particles, std::int64_t first = 0);
+
+}  // namespace godwit

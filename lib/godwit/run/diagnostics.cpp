@@ -1,0 +1,65 @@
+#include "godwit/run/diagnostics.hpp"
+
+#include <fmt/core.h>
+
+#include "godwit/comm/errors.hpp"
+
+namespace godwit {
+namespace {
+
+enum : std::uint8_t { particles_term, absorbed_term, first_quantity_term };
+
+}  // namespace
+
+Diagnostics::Diagnostics(const Communicator& comm, const Model& model)
+    : model_(&model),
+      quantities_(model.quantities()),
+      terms_(first_quantity_term + quantities_.size()),
+      values_(quantities_.size()),
+      reduction_(comm, terms_.size()) {}
+
+std::vector<std::string> Diagnostics::quantity_names() const {
+  std::vector<std::string> names;
+  names.reserve(quantities_.size());
+  for (const Quantity& quantity : quantities_) names.push_back(quantity.name);
+  return names;
+}
+
+std::optional<Summary> Diagnostics::submit(const State& state, bool measure) {
+  std::int64_t count = 0;
+  for (const Particles& particles : state.species) count += particles.size();
+  terms_[particles_term] = Tally::of(count, static_cast<double>(count));
+  terms_[absorbed_term] = state.absorbed.count;
+  if (measure) model_->measure(state, std::span(terms_).subspan(first_quantity_term));
+
+  const auto previous = collect();
+  reduction_.start(terms_);
+  pending_step_ = state.step;
+  pending_measured_ = measure;
+  return previous;
+}
+
+std::optional<Summary> Diagnostics::collect() {
+  if (!pending_step_) return std::nullopt;
+  const std::int64_t step = *pending_step_;
+  pending_step_.reset();
+  const auto sums = reduction_.collect();
+  for (std::size_t q = 0; pending_measured_ && q < quantities_.size(); ++q) {
+    const Quantity& quantity = quantities_[q];
+    const Tally& sum = sums[first_quantity_term + q];
+    if (quantity.scale.overflowed(sum)) {
+      throw SharedError(fmt::format("step {}: a term of {} is not finite, or is {} or more", step,
+                                    quantity.name, sum.max));
+    }
+    values_[q] = quantity.kind == Quantity::Kind::sum ? quantity.scale.decode(sum) : sum.max;
+  }
+  return Summary{.step = step,
+                 .time = static_cast<double>(step) * model_->dt(),
+                 .particles = sums[particles_term].count(),
+                 .most_on_a_rank = static_cast<std::int64_t>(sums[particles_term].max),
+                 .absorbed = sums[absorbed_term].count(),
+                 .measured = pending_measured_,
+                 .values = values_};
+}
+
+}  // namespace godwit

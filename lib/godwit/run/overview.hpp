@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "godwit/run/problem.hpp"
+
+namespace godwit {
+
+/// A problem as it would lie on some number of ranks. It needs neither the ranks nor Kokkos.
+struct Overview {
+  Overview(const Problem& problem, const Decomposition& blocks);
+
+  /// Lines that say what the problem is, how it is cut up and what memory it needs.
+  std::string text;
+  double total_bytes = 0;
+};
+
+/// What a run prints first. Kokkos must be running.
+std::string banner(const Problem& problem, const Decomposition& blocks);
+
+}  // namespace godwit

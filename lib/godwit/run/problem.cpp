@@ -1,0 +1,159 @@
+#include "godwit/run/problem.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/config/parse.hpp"
+#include "godwit/config/text.hpp"
+
+namespace godwit {
+namespace {
+
+constexpr std::int64_t max_cells_per_axis = 500'000'000;
+constexpr double max_cells = 1e15;
+constexpr std::int64_t max_steps = 1'000'000'000'000'000;
+
+Domain read_domain(const Section& config) {
+  const Section section = config.section("domain", {"cells", "lower", "upper", "boundary"});
+  const Int3 cells = section.integers("cells", {1, max_cells_per_axis});
+  if (static_cast<double>(cells[0]) * cells[1] * cells[2] > max_cells) {
+    section.refuse("cells", fmt::format("there may be at most {:.0e} cells in all", max_cells));
+  }
+  const Real3 lower = section.reals("lower", Sign::any, Real3{});
+  const Real3 upper = section.reals(
+      "upper", Sign::any, Real3{lower[0] + cells[0], lower[1] + cells[1], lower[2] + cells[2]});
+  const Int3 boundary = section.choices("boundary", {"periodic", "reflect", "absorb"}, 0);
+
+  Domain domain;
+  for (int d = 0; d < 3; ++d) {
+    const double size = (upper[d] - lower[d]) / cells[d];
+    const double furthest = std::max(std::fabs(lower[d]), std::fabs(upper[d]));
+    if (upper[d] <= lower[d]) section.refuse("upper", "must be above domain.lower on every axis");
+    if (size < 1e-30 || size > 1e30) {
+      section.refuse("upper", "must give cells a size from 1e-30 to 1e30");
+    }
+    if (furthest > 1e11 * size) {
+      section.refuse("lower", "is over 1e11 cells from the origin, too far to resolve a cell");
+    }
+    domain.axes[d] = Axis(cells[d], lower[d], upper[d], static_cast<Boundary>(boundary[d]));
+  }
+  return domain;
+}
+
+ExchangeSettings read_exchange(const Section& config) {
+  const Section section = config.section("exchange", {"protocol", "gpu_aware"});
+  const Names protocols = protocol_names();
+  ExchangeSettings settings{protocols[section.choice("protocol", protocols, 0)]};
+  const auto wish = static_cast<GpuAware>(section.choice("gpu_aware", {"auto", "on", "off"}, 0));
+  try {
+    settings.transport = choose_transport(wish, on_gpu, mpi_supports_gpu());
+  } catch (const std::runtime_error& error) {
+    section.refuse("gpu_aware", error.what());
+  }
+  return settings;
+}
+
+std::optional<std::uint64_t> read_digest(const Section& config) {
+  if (!config.has("expect")) return std::nullopt;
+  const Section section = config.section("expect", {"digest"});
+  if (!section.has("digest")) return std::nullopt;
+  const std::string text = normalized(section.text("digest"));
+  std::uint64_t digest = 0;
+  const char* end = text.data() + text.size();
+  if (text.size() != 16 || std::from_chars(text.data(), end, digest, 16).ptr != end) {
+    section.refuse("digest", "expected 16 hexadecimal digits, but found " + excerpt(text));
+  }
+  return digest;
+}
+
+Problem resolve(Node tree, const std::string& file_name, const std::vector<ModelEntry>& models) {
+  Names model_names;
+  for (const ModelEntry& entry : models) model_names.push_back(entry.name);
+  Names keys{"model", "seed", "domain", "time", "particles", "exchange", "output", "expect"};
+  keys.insert(keys.end(), model_names.begin(), model_names.end());
+
+  Problem problem;
+  const Section config(tree, keys);
+  const ModelEntry& entry = models[config.choice("model", model_names)];
+  problem.model_name = entry.name;
+  for (const std::string& other : model_names) {
+    if (other != entry.name && config.has(other)) {
+      config.refuse(other, fmt::format("is for another model; this config's is {}", entry.name));
+    }
+  }
+  const auto seed = config.integer("seed", {0, std::numeric_limits<std::int64_t>::max()}, 1);
+  problem.domain = read_domain(config);
+  const Section time = config.section("time", {"steps", "dt"});
+  problem.steps = time.integer("steps", {0, max_steps});
+  problem.model = entry.read({config, time, problem.domain, static_cast<std::uint64_t>(seed)});
+  problem.exchange = read_exchange(config);
+
+  const Section output = config.section("output", {"dir", "diagnostics_every"});
+  problem.output_dir =
+      output.text("dir", ("out" / std::filesystem::path(file_name).stem()).string());
+  problem.diagnostics_every = output.integer("diagnostics_every", {0, max_steps}, 10);
+  problem.expected_digest = read_digest(config);
+  config.refuse_unused();
+  problem.config = std::move(tree);
+  return problem;
+}
+
+/// The part of a resolved config that decides the digest.
+Node physics(Node config) {
+  for (const char* section : {"exchange", "output", "expect"}) config.erase(section);
+  return config;
+}
+
+/// Whether a digest that the file expects still applies after the overrides.
+bool same_as_in_file(const Problem& problem, const ConfigInput& input,
+                     const std::vector<ModelEntry>& models) {
+  try {
+    const Node file = physics(parse_config(input.text, input.file_name));
+    return !first_difference(physics(resolve(file, input.file_name, models).config),
+                             physics(problem.config));
+  } catch (const InputError&) {
+    return false;  // Without the overrides, the file describes no problem at all.
+  }
+}
+
+}  // namespace
+
+ConfigInput load_config(const Communicator& comm, const std::string& path,
+                        std::vector<std::string> overrides) {
+  std::string text;
+  comm.agree<InputError>([&] {
+    if (comm.rank() == 0) text = read_config_file(path);
+  });
+  return {path, comm.broadcast(text), std::move(overrides)};
+}
+
+std::string Problem::locate(const std::string& section, const std::string& key) const {
+  const Node* map = config.find(section);
+  const Node* value = map != nullptr ? map->find(key) : nullptr;
+  if (value == nullptr) return fmt::format("{}: {}", config.origin, section);
+  return fmt::format("{}: {}.{}", value->origin, section, key);
+}
+
+Problem read_problem(const ConfigInput& input, int ranks, const std::vector<ModelEntry>& models) {
+  Node tree = parse_config(input.text, input.file_name);
+  for (const std::string& assignment : input.overrides) apply_override(tree, assignment);
+  Problem problem = resolve(std::move(tree), input.file_name, models);
+
+  if (const std::int64_t cells = problem.domain.box().volume(); ranks > cells) {
+    throw InputError(fmt::format("{}: there are more ranks ({}) than cells ({})",
+                                 problem.locate("domain", "cells"), ranks, cells));
+  }
+  if (problem.expected_digest && !input.overrides.empty() &&
+      !problem.config.find("expect")->find("digest")->overridden &&
+      !same_as_in_file(problem, input, models)) {
+    problem.expected_digest.reset();
+    problem.config.erase("expect");
+  }
+  return problem;
+}
+
+}  // namespace godwit

@@ -1,0 +1,116 @@
+#include "godwit/run/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "godwit/run/build_info.hpp"
+#include "godwit/run/memory.hpp"
+#include "godwit/run/verify.hpp"
+
+namespace godwit {
+namespace {
+
+const char* verdict(bool passed) { return passed ? "PASSED" : "FAILED"; }
+
+Node to_node(const PhaseTime& time) {
+  Node node = Node::map();
+  node.add("min", Node::real(time.min));
+  node.add("mean", Node::real(time.mean));
+  node.add("max", Node::real(time.max));
+  return node;
+}
+
+Node to_node(const Check& check) {
+  Node node = Node::map();
+  node.add("name", Node::word(check.name));
+  node.add("value", Node::real(check.value));
+  node.add("tolerance", Node::real(check.tolerance));
+  node.add("verdict", Node::word(verdict(check.passed())));
+  return node;
+}
+
+Node to_node(const BuildInfo& build) {
+  Node node = Node::map();
+  node.add("version", Node::string(build.version));
+  node.add("commit", Node::string(build.commit));
+  node.add("compiler", Node::string(build.compiler));
+  node.add("flags", Node::string(build.flags));
+  node.add("kokkos", Node::string(build.kokkos));
+  node.add("mpi", Node::string(build.mpi));
+  node.add("device", Node::string(device_name()));
+  return node;
+}
+
+}  // namespace
+
+Report::Report(Simulation& simulation, const Summary& last, const StepTimer& timer)
+    : step(last.step),
+      ranks(simulation.state().comm.size()),
+      particles(last.particles),
+      absorbed(last.absorbed),
+      timing(timer.timing(simulation.state())),
+      digest(compute_digest(simulation.state())),
+      checks(simulation.checks(digest)),
+      peak_memory(peak_memory_bytes()) {
+  if (particles > 0) {
+    imbalance = static_cast<double>(last.most_on_a_rank) * ranks / static_cast<double>(particles);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &peak_memory, 1, MPI_INT64_T, MPI_MAX, simulation.state().comm.get());
+}
+
+bool Report::passed() const {
+  return std::all_of(checks.begin(), checks.end(), [](const Check& c) { return c.passed(); });
+}
+
+std::string Report::yaml(const Problem& problem) const {
+  Node root = Node::map();
+  root.add("verdict", Node::word(verdict(passed())));
+  root.add("finished", Node::boolean(step == problem.steps));
+  root.add("digest", Node::string(format_digest(digest)));
+  root.add("step", Node::integer(step));
+  root.add("ranks", Node::integer(ranks));
+  root.add("particles", Node::integer(particles));
+  root.add("absorbed", Node::integer(absorbed));
+  root.add("particle_steps_per_s", Node::real(timing.particle_steps_per_s));
+  root.add("migrated_fraction", Node::real(timing.migrated_fraction));
+  root.add("imbalance", Node::real(imbalance));
+  root.add("peak_memory_bytes", Node::integer(peak_memory));
+  root.add("timed_steps", Node::integer(timing.steps));
+  root.add("timed_seconds", to_node(timing.whole));
+  Node& phase_map = root.add("phases", Node::map());
+  for (const PhaseTime& phase : timing.phases) phase_map.add(phase.name, to_node(phase));
+  Node& check_list = root.add("checks", Node::list());
+  for (const Check& check : checks) check_list.add(to_node(check));
+  root.add("build", to_node(build_info()));
+  root.add("config", problem.config);
+  return to_yaml(root);
+}
+
+std::string Report::table() const {
+  std::string text;
+  if (timing.steps > 0) {
+    const double to_ms = 1e3 / static_cast<double>(timing.steps);
+    const auto add_row = [&](const PhaseTime& time) {
+      text +=
+          fmt::format("  {:<18}{:>11.4f}{:>11.4f}{:>11.4f}{:>8.1f}%\n", time.name, time.min * to_ms,
+                      time.mean * to_ms, time.max * to_ms, 100 * time.mean / timing.whole.mean);
+    };
+    text += fmt::format("\n  {:<18}{:>11}{:>11}{:>11}{:>9}\n", "ms a step", "min", "mean", "max",
+                        "share");
+    for (const PhaseTime& phase : timing.phases) add_row(phase);
+    add_row(timing.whole);
+  }
+  text += fmt::format("\n  {:.3g}% migrated a step, imbalance {:.3f}, peak memory {} a rank\n",
+                      100 * timing.migrated_fraction, imbalance,
+                      format_bytes(static_cast<double>(peak_memory)));
+  text += fmt::format("\n  {:<18}{:>11}{:>11}\n", "check", "value", "tolerance");
+  for (const Check& check : checks) {
+    text += fmt::format("  {:<18}{:>11.3g}{:>11.3g}  {}\n", check.name, check.value,
+                        check.tolerance, check.passed() ? "ok" : "FAILED");
+  }
+  return text + fmt::format("\nFigure of merit: {:.4g} particle-steps/s\nDigest: {}\n{}\n",
+                            timing.particle_steps_per_s, format_digest(digest), verdict(passed()));
+}
+
+}  // namespace godwit

@@ -1,0 +1,61 @@
+#include "godwit/run/step_timer.hpp"
+
+#include <algorithm>
+
+namespace godwit {
+namespace {
+
+double reduce(const Communicator& comm, double value, MPI_Op op) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, comm.get());
+  return value;
+}
+
+PhaseTime over_ranks(const Communicator& comm, std::string name, double seconds) {
+  return {std::move(name), reduce(comm, seconds, MPI_MIN),
+          reduce(comm, seconds, MPI_SUM) / comm.size(), reduce(comm, seconds, MPI_MAX)};
+}
+
+}  // namespace
+
+StepTimer::StepTimer(std::int64_t steps) : warm_up_(std::min<std::int64_t>(3, steps / 4)) {}
+
+Summary StepTimer::advance(Simulation& simulation) {
+  if (steps_++ == warm_up_) {
+    simulation.state().phases.clear();
+    seconds_ = 0;
+    timed_particle_steps_ = 0;
+  }
+  const Stopwatch watch;
+  const Summary before = simulation.advance();
+  seconds_ += watch.seconds();
+  timed_particle_steps_ += static_cast<double>(before.particles);
+  particle_steps_ += static_cast<double>(before.particles);
+  return before;
+}
+
+Timing StepTimer::timing(State& state) const {
+  const Communicator& comm = state.comm;
+  Timing timing;
+  timing.steps = steps_ - warm_up_;
+  timing.whole = over_ranks(comm, "step", seconds_);
+
+  // The first rank's list of phases serves for all, so that all make the same collective calls.
+  const std::vector<Phases::Entry> entries = state.phases.entries();
+  double other = seconds_;
+  for (std::size_t i = 0;; ++i) {
+    const std::string name = comm.broadcast(i < entries.size() ? entries[i].name : "");
+    if (name.empty()) break;
+    timing.phases.push_back(over_ranks(comm, name, state.phases.seconds(name)));
+    other -= state.phases.seconds(name);
+  }
+  timing.phases.push_back(over_ranks(comm, "other", other));
+
+  const double sent = reduce(comm, static_cast<double>(state.sent), MPI_SUM);
+  if (particle_steps_ > 0) {
+    timing.particle_steps_per_s = timed_particle_steps_ / timing.whole.max;
+    timing.migrated_fraction = sent / particle_steps_;
+  }
+  return timing;
+}
+
+}  // namespace godwit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "godwit/run/simulation.hpp"
+
+namespace godwit {
+
+/// Seconds over all timed steps, among the ranks.
+struct PhaseTime {
+  std::string name;
+  double min;
+  double mean;
+  double max;
+};
+
+struct Timing {
+  std::int64_t steps = 0;  // those that were timed
+  PhaseTime whole;
+  std::vector<PhaseTime> phases;  // on each rank they add up to `whole`; the last is "other"
+  double particle_steps_per_s = 0;
+  double migrated_fraction = 0;  // over all steps
+};
+
+/// Times the steps of a run, leaving out the first few and all that happens between steps.
+class StepTimer {
+ public:
+  explicit StepTimer(std::int64_t steps);
+
+  /// `Simulation::advance`, timed.
+  Summary advance(Simulation& simulation);
+
+  /// Collective.
+  Timing timing(State& state) const;
+
+ private:
+  std::int64_t warm_up_;
+  std::int64_t steps_ = 0;
+  double seconds_ = 0;
+  double timed_particle_steps_ = 0;
+  double particle_steps_ = 0;
+};
+
+}  // namespace godwit

@@ -1,0 +1,77 @@
+#include "godwit/run/verify.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "godwit/comm/reduction.hpp"
+#include "godwit/device/hash.hpp"
+
+namespace godwit {
+namespace {
+
+Tally hash_particles(const Particles& particles, std::uint64_t salt) {
+  const Columns columns = particles.columns();
+  return tally(
+      "digest:particle", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
+        std::uint64_t h = salt;
+        for (int column = 0; column < columns.count; ++column) {
+          h = hash(h, portable::bit_cast<std::uint64_t>(columns(column, i)));
+        }
+        return Tally::of_hash(h);
+      });
+}
+
+Tally hash_cells(const FieldView<double>& field, const Box& block, const Box& grid,
+                 std::uint64_t salt) {
+  return tally_cells(
+      "digest:cell", block, KOKKOS_LAMBDA(const Int3& cell) {
+        std::uint64_t h = hash(salt, grid.index(cell));
+        for (int c = 0; c < field.components; ++c) {
+          h = hash(h, portable::bit_cast<std::uint64_t>(field(cell, c)));
+        }
+        return Tally::of_hash(h);
+      });
+}
+
+/// Tested by cell, not by the bounds that the push uses.
+Tally count_misplaced(const Particles& particles, const Domain& domain, const Box& block) {
+  const Columns columns = particles.columns();
+  return tally(
+      "check:owner", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
+        const Real3 x = columns.position(i);
+        return Tally::of(domain.contains(x) && block.contains(domain.cell(x)) ? 0 : 1);
+      });
+}
+
+}  // namespace
+
+std::uint64_t compute_digest(const State& state) {
+  Tally sum;
+  std::uint64_t part = 0;
+  for (const Particles& particles : state.species)
+    sum += hash_particles(particles, hash(0, ++part));
+  for (const Field<double>& field : state.fields) {
+    sum += hash_cells(field.view(), state.block, state.domain.box(), hash(0, ++part));
+  }
+  return all_reduce(state.comm, sum).low;
+}
+
+std::string format_digest(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
+
+std::vector<Check> check_particles(const State& state) {
+  State::Ledger found = state.absorbed;
+  Tally misplaced;
+  for (const Particles& particles : state.species) {
+    found.count += Tally::of(particles.size());
+    found.ids += hash_ids(particles);
+    misplaced += count_misplaced(particles, state.domain, state.block);
+  }
+  const auto sums = all_reduce(
+      state.comm, {found.count, state.created.count, found.ids, state.created.ids, misplaced});
+  return {{"particle_count", static_cast<double>(std::abs(sums[0].count() - sums[1].count())), 0},
+          {"ids", sums[2].low == sums[3].low ? 0.0 : 1.0, 0},
+          {"ownership", static_cast<double>(sums[4].count()), 0}};
+}
+
+}  // namespace godwit
