@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
+#define GODWIT_GPU
 #define GODWIT_INDEPENDENT_ITERATIONS
 #elif defined(__clang__)
 #define GODWIT_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
@@ -78,10 +79,13 @@ KOKKOS_FORCEINLINE_FUNCTION T fetch_add(T& target, T term) {
   }
 }
 
-/// Asks a CPU to fetch a value that is about to be written. A GPU hides the wait by itself.
-KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
-#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP) && !defined(KOKKOS_ENABLE_SYCL)
-  __builtin_prefetch(address, 1);
+/// Asks a CPU to fetch the value `ahead` places on, which need not exist. A GPU hides the wait by
+/// itself.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const double* value,
+                                          [[maybe_unused]] int ahead = 0) {
+#ifndef GODWIT_GPU
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(value) + ahead * sizeof(double);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 #endif
 }
 

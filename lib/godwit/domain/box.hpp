@@ -9,6 +9,12 @@ namespace godwit {
 using Int3 = std::array<int, 3>;
 using Real3 = std::array<double, 3>;
 
+/// `&&` without its short circuit, whose branches would keep a loop from being vectorised.
+template <class... Conditions>
+constexpr bool all(Conditions... conditions) {
+  return (static_cast<int>(conditions) & ...) != 0;
+}
+
 /// The cells from `lower` up to, but not including, `upper`.
 struct Box {
   Int3 lower{};
@@ -21,8 +27,8 @@ struct Box {
   }
 
   constexpr bool contains(const Int3& cell) const {
-    return lower[0] <= cell[0] && cell[0] < upper[0] && lower[1] <= cell[1] && cell[1] < upper[1] &&
-           lower[2] <= cell[2] && cell[2] < upper[2];
+    return all(lower[0] <= cell[0], cell[0] < upper[0], lower[1] <= cell[1], cell[1] < upper[1],
+               lower[2] <= cell[2], cell[2] < upper[2]);
   }
 
   /// A cell's place among the box's cells, with x running fastest.

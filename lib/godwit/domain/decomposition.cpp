@@ -20,20 +20,6 @@ int longest_axis(const Box& box) {
 
 }  // namespace
 
-Decomposition::Subtree Decomposition::Subtree::side(const Cut& cut, bool below) const {
-  Subtree result = *this;
-  if (below) {
-    result.box.upper[cut.axis] = std::min(box.upper[cut.axis], cut.cell);
-    result.last = cut.rank;
-    result.node += 1;
-  } else {
-    result.box.lower[cut.axis] = std::max(box.lower[cut.axis], cut.cell);
-    result.first = cut.rank;
-    result.node += cut.rank - first;
-  }
-  return result;
-}
-
 Decomposition::Decomposition(const Box& grid, int ranks) : grid_(grid) {
   if (ranks < 1 || ranks > grid.volume()) throw std::invalid_argument("each rank needs a cell");
   cuts_.reserve(ranks - 1);

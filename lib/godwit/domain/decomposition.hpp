@@ -15,21 +15,42 @@ struct Cut {
   int rank;
 };
 
-/// The owner of a cell, in O(log P), on the host or in a kernel. `cuts` is a tree in preorder:
-/// a cut, the cuts of its lower side, then those of its upper side.
-constexpr int find_owner(std::span<const Cut> cuts, const Int3& cell) {
-  int first = 0;
-  int last = static_cast<int>(cuts.size()) + 1;
-  for (int node = 0; last - first > 1;) {
-    const Cut cut = cuts[node];
-    // Selected, not indexed: a run-time index would put `cell` in a GPU's slow local memory.
-    const int across = cut.axis == 0 ? cell[0] : cell[1];
-    const bool below = (cut.axis == 2 ? cell[2] : across) < cut.cell;
-    node += below ? 1 : cut.rank - first;
-    first = below ? first : cut.rank;
-    last = below ? cut.rank : last;
+/// A box, the ranks [first, last) that share it, and the index of the cut between them.
+struct Subtree {
+  constexpr bool is_block() const { return last - first == 1; }
+
+  /// Cuts are stored in preorder: a cut, the cuts of its lower side, then those of its upper side.
+  constexpr Subtree side(const Cut& cut, bool below) const {
+    Subtree result{box, below ? first : cut.rank, below ? cut.rank : last,
+                   node + (below ? 1 : cut.rank - first)};
+    // Not indexed by the axis: a run-time index would put the box in a GPU's slow local memory.
+    for (int d = 0; d < 3; ++d) {
+      if (d == cut.axis && below) result.box.upper[d] = std::min(box.upper[d], cut.cell);
+      if (d == cut.axis && !below) result.box.lower[d] = std::max(box.lower[d], cut.cell);
+    }
+    return result;
   }
-  return first;
+
+  Box box;
+  int first;
+  int last;
+  int node;
+};
+
+struct Owner {
+  int rank;
+  Box block;
+};
+
+/// The owner of a cell of the grid, in O(log P), on the host or in a kernel.
+constexpr Owner find_owner(std::span<const Cut> cuts, const Box& grid, const Int3& cell) {
+  Subtree tree{grid, 0, static_cast<int>(cuts.size()) + 1, 0};
+  while (!tree.is_block()) {
+    const Cut cut = cuts[tree.node];
+    const Subtree lower = tree.side(cut, true);
+    tree = lower.box.contains(cell) ? lower : tree.side(cut, false);
+  }
+  return {tree.first, tree.box};
 }
 
 /// The grid cut into one block per rank by recursive bisection. Every rank holds the same tree,
@@ -48,17 +69,6 @@ class Decomposition {
   void for_each_overlap(const Box& box, const Visitor& visit) const;
 
  private:
-  /// A box, the ranks [first, last) that share it, and the index of the cut between them.
-  struct Subtree {
-    Box box;
-    int first;
-    int last;
-    int node;
-
-    bool is_block() const { return last - first == 1; }
-    Subtree side(const Cut& cut, bool below) const;
-  };
-
   void bisect(const Subtree& tree);
   void descend(const Subtree& tree, const Visitor& visit) const;
 

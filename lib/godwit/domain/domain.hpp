@@ -24,13 +24,15 @@ struct Axis {
     return (x - lower) * cells_per_length;
   }
 
-  /// The cell of a position in the domain.
+  /// The cell of a position. One outside the domain gets the nearest cell, as does one just below
+  /// `upper` that rounds up to it.
   KOKKOS_FORCEINLINE_FUNCTION int cell(double x) const {
-    const int whole = static_cast<int>(coordinate(x));
-    return whole < cells ? whole : cells - 1;  // Just below `upper` may round up to it.
+    const double along = coordinate(x);
+    const double not_below = along > 0 ? along : 0;
+    return static_cast<int>(not_below < cells - 1 ? not_below : cells - 1);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION bool contains(double x) const { return x >= lower && x < upper; }
+  KOKKOS_FORCEINLINE_FUNCTION bool contains(double x) const { return all(x >= lower, x < upper); }
 
   /// Whether a position is not a number, or too far out to mean anything.
   KOKKOS_FORCEINLINE_FUNCTION bool lost(double x) const {
@@ -88,7 +90,7 @@ struct Domain {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION bool contains(const Real3& x) const {
-    return axes[0].contains(x[0]) && axes[1].contains(x[1]) && axes[2].contains(x[2]);
+    return all(axes[0].contains(x[0]), axes[1].contains(x[1]), axes[2].contains(x[2]));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION bool lost(const Real3& x) const {
@@ -104,10 +106,8 @@ struct Territory {
   Territory(const Domain& domain, const Box& block);
 
   KOKKOS_FORCEINLINE_FUNCTION bool contains(const Real3& x) const {
-    const auto within = [&](int d) {
-      return static_cast<int>(x[d] >= lower[d]) & static_cast<int>(x[d] < upper[d]);
-    };
-    return (within(0) & within(1) & within(2)) != 0;  // No short circuit: this is vectorised.
+    return all(x[0] >= lower[0], x[0] < upper[0], x[1] >= lower[1], x[1] < upper[1],
+               x[2] >= lower[2], x[2] < upper[2]);
   }
 
   Real3 lower{};

@@ -26,11 +26,15 @@ constexpr auto word_bytes = std::int64_t{sizeof(double)};
 template <class Slot>
 void unpack(const Columns& columns, const Records& arrivals, std::int64_t first, std::int64_t last,
             const Slot& slot) {
-  for_each(
-      "migrate:unpack", last - first, KOKKOS_LAMBDA(std::int64_t j) {
-        const std::int64_t i = slot(first + j);
-        for (int column = 0; column < columns.count; ++column) {
-          columns(column, i) = arrivals(column, first + j);
+  for_each_share(
+      "migrate:unpack", first, last, KOKKOS_LAMBDA(std::int64_t begin, std::int64_t end) {
+        const Columns store = columns;
+        for (std::int64_t k = begin; k < end; ++k) {
+          const auto record = arrivals.words.subspan(k * store.count, store.count);
+          const std::int64_t i = slot(k);
+          if (k % chunk_size == 0) store.fetch_next_chunk(i);
+          prefetch(record.data(), chunk_size * store.count);
+          store.for_each_column([&](int column) { store(column, i) = record[column]; });
         }
       });
 }
@@ -69,9 +73,8 @@ void close_holes(Particles& particles, std::span<const std::int64_t> holes) {
         while (columns(position_column, from) == hole_mark) {
           from = tail + static_cast<std::int64_t>(columns.id(from));
         }
-        for (int column = 0; column < columns.count; ++column) {
-          columns(column, holes[k]) = columns(column, from);
-        }
+        columns.for_each_column(
+            [&](int column) { columns(column, holes[k]) = columns(column, from); });
       });
   particles.resize(tail);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "godwit/device/loops.hpp"
 #include "godwit/device/staging.hpp"
 #include "godwit/domain/box.hpp"
 
@@ -57,6 +58,26 @@ struct Columns {
 
   KOKKOS_FORCEINLINE_FUNCTION void set_id(std::int64_t i, std::uint64_t value) const {
     (*this)(id_column, i) = portable::bit_cast<double>(value);
+  }
+
+  /// Calls `body(column)` for each column. The first eight calls are spelled out, since the upkeep
+  /// of so short a loop would cost as much as its work.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_column(const Body& body) const {
+    constexpr int spelled_out = 8;
+    int column = 0;
+    if (count >= spelled_out) {
+      for (; column < spelled_out; ++column) body(column);
+    }
+    for (; column < count; ++column) body(column);
+  }
+
+  /// Asks for the chunk after the one at `i`. A CPU learns what to fetch next by instruction, and
+  /// sees no pattern in one that hops from column to column.
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_next_chunk(std::int64_t i) const {
+    for (int column = 0; column < count; ++column) {
+      for (int j = 0; j < chunk_size; j += 8) prefetch(&(*this)(column, i), chunk_size + j);
+    }
   }
 
   std::span<double> words;

@@ -18,10 +18,15 @@ struct PushKernel {
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t first, std::int64_t last) const {
     const PushKernel self = *this;  // A copy cannot be aliased, so its members stay in registers.
     std::int64_t front = first;
-    for (std::int64_t chunk = first; chunk < last; chunk += chunk_size) {
-      std::uint64_t strays = self.move_chunk(chunk, chunk_length(chunk, last));
-      for (; strays != 0; strays &= strays - 1) {
-        const std::int64_t i = chunk + portable::countr_zero(strays);
+    // A chunk's strays wait for a few chunks, while the columns that the mover skips are fetched.
+    constexpr int lag = on_gpu ? 0 : 4;
+    std::array<std::uint64_t, lag + 1> waiting{};
+    for (std::int64_t chunk = first; chunk < last + lag * chunk_size; chunk += chunk_size) {
+      for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
+      waiting[lag] = chunk < last ? self.move_chunk(chunk, chunk_length(chunk, last)) : 0;
+      self.fetch_strays(chunk, waiting[lag]);
+      for (std::uint64_t strays = waiting[0]; strays != 0; strays &= strays - 1) {
+        const std::int64_t i = chunk - lag * chunk_size + portable::countr_zero(strays);
         if (self.has_left(i)) self.swap(front++, i);
       }
     }
@@ -43,6 +48,16 @@ struct PushKernel {
     return strays;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_strays(std::int64_t chunk, std::uint64_t strays) const {
+    if (portable::popcount(strays) > 6) return;  // The hardware sees a stream, and does it.
+    for (; strays != 0; strays &= strays - 1) {
+      const std::int64_t i = chunk + portable::countr_zero(strays);
+      for (int column = id_column; column < particles.count; ++column) {
+        prefetch(&particles(column, i));
+      }
+    }
+  }
+
   /// Applies the boundary in full, and returns whether the particle is still outside the block.
   KOKKOS_FORCEINLINE_FUNCTION bool has_left(std::int64_t i) const {
     Real3 x = particles.position(i);
@@ -58,11 +73,11 @@ struct PushKernel {
 
   KOKKOS_FORCEINLINE_FUNCTION void swap(std::int64_t a, std::int64_t b) const {
     if (a == b) return;
-    for (int column = 0; column < particles.count; ++column) {
+    particles.for_each_column([&](int column) {
       const double kept = particles(column, a);
       particles(column, a) = particles(column, b);
       particles(column, b) = kept;
-    }
+    });
   }
 
   Mover mover;

@@ -31,18 +31,11 @@ class Router {
   std::span<const Route> pack(const Particles& particles, std::int64_t leavers,
                               std::span<double> records);
 
-  /// A leaver's bin, and its number among that bin's leavers.
-  struct Ticket {
-    std::int64_t number;
-    int bin;
-  };
-
  private:
   Domain domain_;
   Buffer<Cut> cuts_;
   Buffer<std::int64_t> counts_;  // per bin, then of the bins in use; zero between calls
-  Buffer<std::int64_t> starts_;  // per bin
-  Buffer<Ticket> tickets_;       // per leaver
+  Buffer<std::int64_t> next_;    // per bin: where its next record goes
   Staged<Route> routes_;         // the bins in use, then an empty route
 };
 
