@@ -13,6 +13,7 @@ flow:
   field: taylor-green
   speed: 1
   response_time: 0.08       # a Stokes number of 0.5
+  gravity: [0, 0, -2]       # they settle through the layers of vortices
   diffusivity: 1e-3
   thermal_time: 1
   particle_temperature: 1

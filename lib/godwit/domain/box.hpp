@@ -12,7 +12,7 @@ using Real3 = std::array<double, 3>;
 /// `&&` without its short circuit, whose branches would keep a loop from being vectorised.
 template <class... Conditions>
 constexpr bool all(Conditions... conditions) {
-  return (static_cast<int>(conditions) & ...) != 0;
+  return (conditions & ...);
 }
 
 /// The cells from `lower` up to, but not including, `upper`.

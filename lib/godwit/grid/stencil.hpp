@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "godwit/device/fixed_point.hpp"
 #include "godwit/domain/domain.hpp"
@@ -32,18 +34,7 @@ class Stencil {
   template <int Components>
   KOKKOS_FORCEINLINE_FUNCTION std::array<double, Components> interpolate(
       const FieldView<double>& field) const {
-    std::array<double, Components> result{};
-    for (int c = 0; c < Components; ++c) {
-      const auto along_x = [&](std::int64_t cell) {
-        return mix(field.values[cell * Components + c], field.values[(cell + 1) * Components + c],
-                   above_[0]);
-      };
-      const auto along_y = [&](std::int64_t cell) {
-        return mix(along_x(cell), along_x(cell + row_), above_[1]);
-      };
-      result[c] = mix(along_y(first_), along_y(first_ + plane_), above_[2]);
-    }
-    return result;
+    return interpolate(field, std::make_integer_sequence<int, Components>());
   }
 
   /// Shares `amounts` among the cells, in fixed point. Other threads may do so at the same time.
@@ -66,6 +57,23 @@ class Stencil {
   }
 
  private:
+  // An expansion, since a loop here would keep the loop over particles from being vectorised.
+  template <int... Component>
+  KOKKOS_FORCEINLINE_FUNCTION std::array<double, sizeof...(Component)> interpolate(
+      const FieldView<double>& field, std::integer_sequence<int, Component...> /*all*/) const {
+    return {interpolate(field.values.subspan(Component), sizeof...(Component))...};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double interpolate(std::span<const double> values, int step) const {
+    const auto along_x = [&](std::int64_t cell) {
+      return mix(values[cell * step], values[(cell + 1) * step], above_[0]);
+    };
+    const auto along_y = [&](std::int64_t cell) {
+      return mix(along_x(cell), along_x(cell + row_), above_[1]);
+    };
+    return mix(along_y(first_), along_y(first_ + plane_), above_[2]);
+  }
+
   static KOKKOS_FORCEINLINE_FUNCTION double mix(double a, double b, double t) {
     return a + t * (b - a);
   }

@@ -19,12 +19,13 @@ struct PushKernel {
     const PushKernel self = *this;  // A copy cannot be aliased, so its members stay in registers.
     std::int64_t front = first;
     // A chunk's strays wait for a few chunks, while the columns that the mover skips are fetched.
-    constexpr int lag = on_gpu ? 0 : 4;
+    constexpr int lag = on_gpu ? 0 : 5;
     std::array<std::uint64_t, lag + 1> waiting{};
     for (std::int64_t chunk = first; chunk < last + lag * chunk_size; chunk += chunk_size) {
       for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
       waiting[lag] = chunk < last ? self.move_chunk(chunk, chunk_length(chunk, last)) : 0;
-      self.fetch_strays(chunk, waiting[lag]);
+      // Not for the newest chunk, since a branch on its strays would wait for all its arithmetic.
+      if constexpr (lag > 0) self.fetch_strays(chunk - chunk_size, waiting[lag - 1]);
       for (std::uint64_t strays = waiting[0]; strays != 0; strays &= strays - 1) {
         const std::int64_t i = chunk - lag * chunk_size + portable::countr_zero(strays);
         if (self.has_left(i)) self.swap(front++, i);

@@ -1,0 +1,59 @@
+"""Runs programs under mpirun, in turn, and prints their figures side by side."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Harness:
+    godwit: Path
+    ranks: int
+    repeats: int
+    scratch: Path
+
+    def launch(self, command: Sequence[object], env: Mapping[str, str] = {}) -> str:
+        words = [str(word) for word in ("mpirun", "-n", self.ranks, *command)]
+        done = subprocess.run(words, env={**os.environ, **env}, cwd=self.scratch, text=True,
+                              stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode != 0:
+            sys.exit(f"benchmark: {' '.join(words)} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def report(self, config: str, settings: Mapping[str, object]) -> dict[str, Any]:
+        """Runs a shipped config with some keys set, and returns its report."""
+        options = [word for key, value in {**settings, "output.dir": "out"}.items()
+                   for word in ("--set", f"{key}={value}")]
+        self.launch([self.godwit, ROOT / "configs" / config, *options])
+        return dict(yaml.safe_load((self.scratch / "out" / "report.yaml").read_text()))
+
+    def in_turn(self, *contenders: Callable[[], float]) -> list[list[float]]:
+        """One list of figures for each round. Noise that lasts a while hits a whole round alike."""
+        return [[contender() for contender in contenders] for _ in range(self.repeats)]
+
+
+def figure(pattern: str, output: str) -> float:
+    match = re.search(pattern, output)
+    if match is None:
+        sys.exit(f"benchmark: no match for {pattern!r} in:\n{output}")
+    return float(match.group(1))
+
+
+def median(rounds: list[list[float]], column: int) -> float:
+    return statistics.median(figures[column] for figures in rounds)
+
+
+def ratio(rounds: list[list[float]], top: int, bottom: int) -> str:
+    """The median of the rounds' own ratios, and their range."""
+    ratios = [figures[top] / figures[bottom] for figures in rounds]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
