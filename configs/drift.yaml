@@ -9,3 +9,5 @@ particles:
   count: 4e6
 drift:
   speed: 1
+expect:
+  digest: "d2be5c7b8305dca7"

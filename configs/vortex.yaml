@@ -18,3 +18,5 @@ flow:
   thermal_time: 1
   particle_temperature: 1
   fluid_temperature: 0
+expect:
+  digest: "65ddf033c703f49e"

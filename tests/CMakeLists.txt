@@ -1,0 +1,41 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(godwit_tests ${sources})
+target_include_directories(godwit_tests PRIVATE support)
+target_link_libraries(godwit_tests PRIVATE godwit::godwit Catch2::Catch2 godwit_warnings)
+
+# Open MPI 4 and 5 need these to run more ranks than there are cores. MPI libraries keep memory
+# until exit, which is no leak of Godwit's.
+set(environment
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
+  OMP_PROC_BIND=false OMP_WAIT_POLICY=passive ASAN_OPTIONS=detect_leaks=0)
+
+# Runs the Catch2 tests with a tag on each of some numbers of ranks.
+function(godwit_add_tests tag)
+  foreach(ranks IN LISTS ARGN)
+    add_test(NAME ${tag}.${ranks}
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
+                     $<TARGET_FILE:godwit_tests> "[${tag}]")
+    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+  endforeach()
+endfunction()
+
+godwit_add_tests(serial 1)
+godwit_add_tests(comm 1 2 3 4 5 6 7)
+godwit_add_tests(grid 1 2 3 4 8)
+godwit_add_tests(particles 1 2 3 8)
+godwit_add_tests(models 1 3)
+godwit_add_tests(run 1 2 4)
+
+# The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.
+find_program(GODWIT_PYTEST NAMES pytest-3 pytest REQUIRED)
+file(GLOB program_tests CONFIGURE_DEPENDS program/test_*.py)
+foreach(file IN LISTS program_tests)
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "program." name ${name})
+  add_test(NAME ${name} COMMAND ${GODWIT_PYTEST} -q -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "${environment};PYTHONDONTWRITEBYTECODE=1;GODWIT=$<TARGET_FILE:godwit_app>;MPIEXEC=${MPIEXEC_EXECUTABLE}")
+endforeach()

@@ -217,7 +217,6 @@ void apply_override(Node& config, const std::string& assignment) {
       parse(assignment.substr(equals + 1), [&](const YAML::Mark&) { return origin; }, true);
 
   std::istringstream path(assignment.substr(0, equals) + '.');
-  Node* parent = &config;
   Node* node = &config;
   std::size_t depth = 0;
   for (std::string name; std::getline(path, name, '.');) {
@@ -229,7 +228,7 @@ void apply_override(Node& config, const std::string& assignment) {
     if (node->kind != Node::Kind::map) {
       throw InputError(fmt::format("{}: {} has no keys; set it as a whole", origin, node->key));
     }
-    parent = node;
+    Node* parent = node;
     node = parent->find(name);
     if (node == nullptr) {
       node = &parent->add(name, Node{});
@@ -238,11 +237,9 @@ void apply_override(Node& config, const std::string& assignment) {
     }
   }
   value.key = node->key;
-  if (value.kind == Node::Kind::null) {
-    parent->erase(value.key);
-  } else {
-    *node = std::move(value);
-  }
+  value.origin = origin;
+  value.overridden = true;
+  *node = std::move(value);
 }
 
 }  // namespace godwit

@@ -115,6 +115,9 @@ Section::Section(Node& map, const Names& keys, std::string path)
       refuse(entry.key, "unknown key; " + suggest(entry.key, keys));
     }
   }
+  // `--set KEY=null` removes a key, once its spelling has been checked.
+  map.children.remove_if(
+      [](const Node& entry) { return entry.overridden && entry.kind == Node::Kind::null; });
 }
 
 std::string Section::path_of(std::string_view key) const {

@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include "godwit/config/text.hpp"
+#include "support.hpp"
+
+namespace godwit::test {
+namespace {
+
+const std::string clean = R"(model: drift
+domain:
+  cells: [10, 10, 4]
+  boundary: reflect
+time:
+  steps: 10
+particles:
+  count: 4000000
+)";
+
+std::string with(const std::string& from, const std::string& to, std::string text = clean) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string utf16(const std::string& text) {
+  std::string wide = "\xff\xfe";
+  for (const char c : text) wide += {c, '\0'};
+  return wide;
+}
+
+}  // namespace
+
+TEST_CASE("numbers are read as people mean them", "[serial]") {
+  for (const char* text : {"4000000", "4e6", "4E+6", "4_000_000", "+4000000", "4000000.0", "0.4e7",
+                           " 4000000 ", "04000000"}) {
+    CHECK(parse_integer(text) == 4'000'000);
+  }
+  CHECK(parse_integer("9007199254740993") == 9'007'199'254'740'993);
+  for (const char* text : {"", "1.5", "1e-1", "0x10", "4,000", "4 000", "_4", "4_", "1e30", ".nan",
+                           "+-4", "four", "4e"}) {
+    CAPTURE(text);
+    CHECK_FALSE(parse_integer(text));
+  }
+  CHECK(parse_real(".5") == 0.5);
+  CHECK(parse_real("-1_0.2_5") == -10.25);
+}
+
+TEST_CASE("a config as people save it means the same as a clean one", "[serial]") {
+  const Node expected = problem_from(clean).config;
+  for (const std::string& text : {
+           "\xef\xbb\xbf" + clean,
+           with("\n", "\r\n"),
+           with("\n", "  \n\n"),
+           utf16(with("\n", "\r\n")),
+           "---\n" + clean + "...\n",
+           clean + "---\n",
+           clean + "exchange:\n",
+           with("4000000", "4e6"),
+           with("4000000", "\"4_000_000\""),
+           with("steps: 10", "steps: 010"),
+           with("model: drift", "Model: DRIFT"),
+           with("reflect", "[Reflect, reflect, 'reflect']"),
+           with("[10, 10, 4]", "[&n 10, *n, 4]"),
+           with("steps: 10", "<<: {steps: 3, dt: 1}\n  steps: 10"),
+           to_yaml(expected),
+       }) {
+    CAPTURE(text);
+    CHECK(first_difference(problem_from(text).config, expected) == std::nullopt);
+  }
+}
+
+TEST_CASE("a bad config gets a message with file, line, key and cause", "[serial]") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {with("steps", "stpes"), "test.yaml:6: time.stpes: unknown key; did you mean 'steps'?"},
+      {with("domain", "domian"), "test.yaml:2: domian: unknown key; did you mean 'domain'?"},
+      {with("drift", "drfit"), "test.yaml:1: model: unknown name 'drfit'; did you mean 'drift'?"},
+      {with("reflect", "reflecting"),
+       ":4: domain.boundary: unknown name 'reflecting'; did you "
+       "mean 'reflect'?"},
+      {clean + "  Count: 5\n", ":9: particles.count: duplicate key, first given at test.yaml:8"},
+      {with("  steps: 10\n", ""), ":5: time.steps: is required"},
+      {with("steps: 10", "steps:"), ":6: time.steps: expected a whole number"},
+      {with("steps: 10", "steps: -1"), ":6: time.steps: expected a whole number from 0"},
+      {with("steps: 10", "steps: 2.5"), "but found '2.5'"},
+      {with("steps: 10", "steps: [1]"), "but found a list of 1"},
+      {with("steps: 10", "steps: 1\n  dt: .nan"), ":7: time.dt: expected a finite number"},
+      {with("steps: 10", "steps: 1\n  dt: 1e999"), ":7: time.dt: expected a finite number"},
+      {with("steps: 10", "steps: 1\n  dt: 0,5"), ":7: time.dt: expected a number"},
+      {with("steps: 10", "steps: 1\n  dt: 0"), ":7: time.dt: expected a number above 0"},
+      {with("[10, 10, 4]", "[10, 10]"), ":3: domain.cells: expected a list of three"},
+      {with("[10, 10, 4]", "[10, 0, 4]"), ":3: domain.cells: expected a whole number from 1"},
+      {with("[10, 10, 4]", "[1e8, 1e8, 1e8]"), ":3: domain.cells: there may be at most"},
+      {with("boundary: reflect", "upper: [1, 0, 1]"), ":4: domain.upper: must be above"},
+      {with("boundary: reflect", "lower: [1e15, 0, 0]"), ":4: domain.lower: is over 1e11 cells"},
+      {with("time:\n  steps: 10", "time: 10"), ":5: time: expected a map"},
+      {clean + "  list: []\n", ":9: particles.list: cannot be given with particles.count"},
+      {clean + "  sigma: [1, 1, 1]\n", ":9: particles.sigma: has no effect"},
+      {with("count: 4000000", "list: [{position: [1, 11, 1]}]"),
+       ":8: particles.list[0].position: y = 11 is outside the domain"},
+      {with("particles:\n  count: 4000000\n", ""), "particles: needs one of count, list"},
+      {clean + "flow: {speed: 2}\n", ":9: flow: is for another model"},
+      {clean + "expect: {digest: 12}\n", ":9: expect.digest: expected 16 hexadecimal digits"},
+      {clean + "---\nseed: 2\n", ":10: a second YAML document"},
+      {with("[10, 10, 4]", "[10, 10, 4"), "not valid YAML"},
+      {with("  steps", "\tsteps"), "test.yaml:6: "},
+      {"", "test.yaml: the config is empty"},
+      {",", "test.yaml"},
+      {"model:drift", "'key: value'"},
+      {"a: &loop [*loop]", ":1: an alias refers to the value that holds it"},
+      {"a: " + std::string(100, '[') + std::string(100, ']'), "nested more than 32 deep"},
+  };
+  for (const auto& [text, part] : cases) {
+    const std::string message = refusal(text);
+    CAPTURE(text, message);
+    CHECK(contains(message, part));
+  }
+  CHECK(contains(refusal(clean, {}, 401), ":3: domain.cells: there are more ranks (401) than"));
+}
+
+TEST_CASE("aliases cannot multiply a config past its limit", "[serial]") {
+  std::string text = "a0: &a0 [0, 0, 0, 0]\n";
+  for (int i = 1; i < 25; ++i) text += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  CHECK(contains(refusal(text), "more than 500000 values"));
+}
+
+TEST_CASE("overrides set, replace and remove keys", "[serial]") {
+  CHECK(problem_from(clean, {"Time.Steps=3", "time.steps=1e2"}).steps == 100);
+  CHECK(problem_from(clean, {"domain.cells=[1, 2, 3]"}).domain.box().upper == Int3{1, 2, 3});
+  CHECK(problem_from(clean, {"domain.boundary=null"}).domain[0].boundary == Boundary::periodic);
+  CHECK(problem_from(clean, {"output.dir=a=b"}).output_dir == "a=b");
+  CHECK(problem_from(clean, {"exchange.gpu_aware=false"}).exchange.transport == Transport::staged);
+  CHECK(problem_from(clean, {"particles.list=[{position: [1, 1, 1]}]"}).model->particle_count() ==
+        1);
+
+  CHECK(
+      contains(refusal(clean, {"time.stepz=3"}), "--set 'time.stepz=3': time.stepz: unknown key"));
+  CHECK(contains(refusal(clean, {"tme.steps=3"}), "--set 'tme.steps=3': tme: unknown key"));
+  CHECK(contains(refusal(clean, {"time.stepz=null"}), "time.stepz: unknown key"));
+  CHECK(contains(refusal(clean, {"time.steps"}), "expected KEY=VALUE"));
+  CHECK(contains(refusal(clean, {"time.steps="}), "expected KEY=VALUE"));
+  CHECK(contains(refusal(clean, {"time..steps=1"}), "names joined by dots"));
+  CHECK(contains(refusal(clean, {"domain.cells.x=1"}), "cells has no keys"));
+  CHECK(contains(refusal(clean, {"domain.cells=[1,"}), "not valid YAML"));
+}
+
+TEST_CASE("an expected digest applies unless an override changed the problem", "[serial]") {
+  const std::string text = clean + "expect: {digest: 00000000000000fF}\n";
+  CHECK(problem_from(text).expected_digest == 255);
+  CHECK(problem_from(text, {"output.dir=x", "exchange.gpu_aware=off", "seed=1", "time.steps=1e1"})
+            .expected_digest == 255);
+  const Problem changed = problem_from(text, {"seed=2"});
+  CHECK_FALSE(changed.expected_digest);
+  CHECK(changed.config.find("expect") == nullptr);
+  CHECK(problem_from(text, {"seed=2", "expect.digest=0000000000000001"}).expected_digest == 1);
+}
+
+}  // namespace godwit::test

@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "godwit/particles/sorter.hpp"
+#include "support.hpp"
+
+namespace godwit::test {
+namespace {
+
+using enum Boundary;
+
+struct Fly {
+  KOKKOS_INLINE_FUNCTION Real3 operator()(const Columns& p, std::int64_t i, const Real3& x) const {
+    const Real3 v = p.vector(first_attribute_column, i);
+    return {x[0] + v[0], x[1] + v[1], x[2] + v[2]};
+  }
+};
+
+/// A state whose particles are a list that every rank knows.
+struct Rig {
+  Rig(const Domain& domain, const std::vector<Particle>& list, Transport transport = host_transport,
+      int extra_columns = 1)
+      : state(world(), domain, Decomposition(domain.box(), world().size()), schema(extra_columns),
+              {"nbx", transport}) {
+    const Buffer<Particle> uploaded("list", list);
+    const auto source = uploaded.span();
+    state.add_in_batches(particles(), std::ssize(list), [&](std::int64_t first, std::int64_t from) {
+      fill(particles(), first, source.subspan(from));
+    });
+  }
+
+  static Schema schema(int extra_columns) {
+    Schema result;
+    result.species = {{"test", {{"velocity", 3, true}, {"extra", extra_columns}}}};
+    return result;
+  }
+
+  static void fill(const Particles& particles, std::int64_t first, std::span<const Particle> list) {
+    const Columns p = particles.columns();
+    for_each(
+        "test", particles.size() - first, KOKKOS_LAMBDA(std::int64_t k) {
+          p.set_vector(position_column, first + k, list[k].x);
+          p.set_id(first + k, list[k].id);
+          p.set_vector(first_attribute_column, first + k, list[k].v);
+          for (int c = first_attribute_column + 3; c < p.count; ++c)
+            p(c, first + k) = list[k].extra;
+        });
+  }
+
+  Particles& particles() { return state.species[0]; }
+
+  void step() {
+    state.push(particles(), Fly{});
+    state.migrate(particles());
+  }
+
+  bool all_at_home() {
+    const auto mine = download(particles());
+    return std::all_of(mine.begin(), mine.end(), [&](const Particle& p) {
+      return state.domain.contains(p.x) && state.block.contains(state.domain.cell(p.x));
+    });
+  }
+
+  /// Whether the ranks hold just these particles, each on its owner.
+  bool holds(const std::vector<Particle>& expected) {
+    return gather(state.comm, particles()) == expected && all_at_home();
+  }
+
+  State state;
+};
+
+/// Positions and velocities are multiples of 1/8 and 1/4, so that every operation on them is exact
+/// and no particle lands on a wall.
+std::vector<Particle> random_particles(const Domain& domain, int count, int top_speed) {
+  std::mt19937 random(count);
+  std::vector<Particle> list(count);
+  std::uint64_t id = (std::uint64_t{1} << 32) - count / 2;
+  for (Particle& p : list) {
+    p.id = id++;
+    p.extra = 0.5 * static_cast<double>(p.id);
+    for (int d = 0; d < 3; ++d) {
+      const auto quarters = static_cast<unsigned>(4 * domain[d].length);
+      p.x[d] = domain[d].lower + 0.125 + 0.25 * static_cast<double>(random() % quarters);
+      p.v[d] = 0.25 * static_cast<double>(random() % (8 * top_speed + 1)) - top_speed;
+    }
+  }
+  return list;
+}
+
+/// A step on one list, one crossing at a time.
+void step_serially(const Domain& domain, std::vector<Particle>& list) {
+  for (Particle& p : list) {
+    for (int d = 0; d < 3; ++d) {
+      const Axis& axis = domain[d];
+      p.x[d] += p.v[d];
+      while (axis.boundary != absorb && !axis.contains(p.x[d])) {
+        const bool below = p.x[d] < axis.lower;
+        if (axis.boundary == periodic) {
+          p.x[d] += below ? axis.length : -axis.length;
+        } else {
+          p.x[d] = 2 * (below ? axis.lower : axis.upper) - p.x[d];
+          p.v[d] = -p.v[d];
+        }
+      }
+    }
+  }
+  std::erase_if(list, [&](const Particle& p) { return !domain.contains(p.x); });
+}
+
+}  // namespace
+
+TEST_CASE("migration matches a serial run, for steps longer than a block or the box",
+          "[particles]") {
+  for (const auto& boundary :
+       {std::array{periodic, periodic, periodic}, std::array{reflect, periodic, reflect},
+        std::array{periodic, reflect, absorb}}) {
+    const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66}, boundary);
+    for (const int count : {0, 2, 3000}) {
+      for (const int speed : {1, 20, 300}) {
+        CAPTURE(boundary, count, speed);
+        std::vector<Particle> list = random_particles(domain, count, speed);
+        Rig rig(domain, list, speed == 20 ? Transport::staged : host_transport, speed == 1 ? 6 : 1);
+        for (int step = 0; step < 6; ++step) {
+          CHECK(rig.holds(list));
+          rig.step();
+          step_serially(domain, list);
+        }
+        CHECK(all_reduce(rig.state.comm, rig.state.absorbed.count).count() ==
+              count - std::ssize(list));
+      }
+    }
+  }
+}
+
+TEST_CASE("a particle on a face, edge or corner has one owner, and stays there", "[particles]") {
+  for (const Domain& domain : {make_domain({2, 2, 2}, {0, 0, 0}, {1, 1, 1}),
+                               make_domain({6, 6, 6}, {0.1, -0.7, 1e3}, {0.7, 0.7, 1e3 + 0.3})}) {
+    std::array<std::vector<double>, 3> places;
+    for (int d = 0; d < 3; ++d) {
+      const Axis& axis = domain[d];
+      for (const double x : {axis.lower, axis.lower + axis.length / 2, axis.upper}) {
+        places[d].insert(places[d].end(), {x, std::nextafter(x, -1e9), std::nextafter(x, 1e9)});
+      }
+      places[d].insert(places[d].end(), {-1e-17, -0.0});
+    }
+    std::vector<Particle> list;
+    for (const double x : places[0]) {
+      for (const double y : places[1]) {
+        for (const double z : places[2]) list.push_back({{x, y, z}, list.size(), {}, 0});
+      }
+    }
+    Rig rig(domain, list);
+    const std::vector<Particle> placed = gather(rig.state.comm, rig.particles());
+    CHECK(placed.size() == list.size());
+    CHECK(rig.all_at_home());
+    const std::int64_t sent = rig.state.sent;
+    rig.step();
+    CHECK(rig.state.sent == sent);
+    CHECK(rig.holds(placed));
+  }
+}
+
+TEST_CASE("all particles go to one rank in one step, and spread again", "[particles]") {
+  const Domain domain = make_domain({8, 8, 8}, {0, 0, 0}, {8, 8, 8});
+  std::vector<Particle> list = random_particles(domain, 50'000, 1);
+  for (Particle& p : list) p.v = {0.125 - p.x[0], 0.125 - p.x[1], 0.125 - p.x[2]};
+  Rig rig(domain, list);
+  rig.step();
+  CHECK(rig.particles().size() == (rig.state.comm.rank() == 0 ? 50'000 : 0));
+  step_serially(domain, list);
+  CHECK(rig.holds(list));
+  rig.step();
+  step_serially(domain, list);
+  CHECK(rig.holds(list));
+}
+
+TEST_CASE("an id keeps all its bits, even those of a signalling NaN", "[particles]") {
+  const Domain domain = make_domain({8, 8, 8}, {0, 0, 0}, {8, 8, 8});
+  std::vector<Particle> list = random_particles(domain, 4, 4);
+  list[0].id = 1;
+  list[1].id = 0x7ff0000000000001;
+  list[2].id = 0x8000000000000000;
+  list[3].id = std::numeric_limits<std::uint64_t>::max();
+  Rig rig(domain, list);
+  for (int step = 0; step < 5; ++step) {
+    rig.step();
+    step_serially(domain, list);
+  }
+  CHECK(rig.holds(list));
+}
+
+TEST_CASE("a position that is not finite, or is absurd, is an error that names the particle",
+          "[serial]") {
+  for (const Boundary boundary : {periodic, reflect, absorb}) {
+    const Domain domain =
+        make_domain({4, 4, 4}, {0, 0, 0}, {4, 4, 4}, {periodic, boundary, absorb});
+    for (const double speed : {std::nan(""), std::numeric_limits<double>::infinity(), -1e300}) {
+      std::vector<Particle> list = random_particles(domain, 200, 1);
+      list[77].v[1] = speed;
+      Rig rig(domain, list);
+      std::string message;
+      try {
+        rig.step();
+      } catch (const std::runtime_error& error) {
+        message = error.what();
+      }
+      CHECK(contains(message, "particle " + std::to_string(list[77].id) + " "));
+    }
+  }
+}
+
+TEST_CASE("sorting orders particles by cell, and changes none", "[particles]") {
+  const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66});
+  for (const int count : {0, 1, 5000}) {
+    const std::vector<Particle> list = random_particles(domain, count, 1);
+    Rig rig(domain, list);
+    Sorter(domain, rig.state.block).sort(rig.particles());
+    const auto mine = download(rig.particles());
+    CHECK(std::is_sorted(mine.begin(), mine.end(), [&](const Particle& a, const Particle& b) {
+      return domain.box().index(domain.cell(a.x)) < domain.box().index(domain.cell(b.x));
+    }));
+    CHECK(rig.holds(list));
+  }
+}
+
+}  // namespace godwit::test

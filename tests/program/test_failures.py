@@ -1,0 +1,48 @@
+import fcntl
+
+import pytest
+from conftest import CONFIGS
+
+DRIFT = CONFIGS / "drift.yaml"
+
+
+@pytest.mark.parametrize("arguments, part", [
+    ([], "no config was given"),
+    (["missing.yaml"], "missing.yaml: cannot read the config: No such file"),
+    (["."], "Is a directory"),
+    (["/dev/zero"], "a config may have at most"),
+    ([DRIFT, "--sett", "a=1"], "--sett"),
+    ([DRIFT, "--set", "time.step=3"], "did you mean 'steps'?"),
+    ([DRIFT, "--set", "domain.cells=[2,1,1]"], "more ranks (3) than cells (2)"),
+    ([DRIFT, "--set", "particles.count=1e13"], "particles.count: "),
+    ([CONFIGS / "vortex.yaml", "--set", "domain.cells=[1e4,1e4,1e4]", "--set", "time.dt=null"],
+     "domain.cells: "),
+    ([CONFIGS / "vortex.yaml", "--set", "time.dt=1"], "the largest allowed is"),
+    ([DRIFT, "--set", "output.dir=/dev/null/out"], "output.dir: cannot write /dev/null/out"),
+    (["check", DRIFT, "--ranks", "0"], "--ranks: expected a whole number"),
+    (["bench", "halo", "--cells", "1"], "more ranks than cells"),
+])
+def test_bad_input_gets_one_message_and_leaves_nothing(godwit, arguments, part):
+    assert part in godwit.error(*arguments, ranks=3)
+    assert list(godwit.folder.iterdir()) == []
+
+
+def test_a_fault_in_a_file_is_named_by_line(godwit):
+    (godwit.folder / "typo.yaml").write_text("model: drift\ndomain:\n  cels: [4, 4, 4]\n")
+    assert "typo.yaml:3: domain.cels: unknown key; did you mean 'cells'?" in godwit.error(
+        "typo.yaml")
+
+
+def test_a_folder_that_another_run_holds_is_left_alone(godwit):
+    settings = {"particles.count": 10, "output.dir": "out"}
+    godwit(DRIFT, settings=settings)
+    with open(godwit.folder / "out" / ".lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "another run is writing" in godwit.error(DRIFT, settings=settings)
+    assert godwit.report()["verdict"] == "PASSED"
+
+
+def test_a_failure_on_one_rank_ends_the_job_with_rank_step_and_particle(godwit):
+    particles = "[{position: [1, 1, 1]}, {position: [1, 1, 60], velocity: [0, 1e300, 0]}]"
+    message = godwit.error(DRIFT, settings={"particles.list": particles}, status=1)
+    assert "on rank 1: step 1: particle 1 is at" in message

@@ -1,0 +1,45 @@
+import pytest
+from conftest import CONFIGS
+
+ODD_DOMAIN = {"domain.cells": [9, 7, 5], "domain.lower": [-0.3, 0.1, 10],
+              "domain.upper": [0.6, 1.2, 10.7], "domain.boundary": "[periodic, reflect, absorb]",
+              "particles.count": 5000, "time.steps": 25, "output.diagnostics_every": 1}
+PROBLEMS = {
+    "drift": ("drift.yaml", {**ODD_DOMAIN, "time.dt": 0.03}),
+    "flow": ("vortex.yaml", {**ODD_DOMAIN, "flow.field": "abc", "time.dt": 0.05,
+                             "particles.distribution": "gaussian",
+                             "particles.sigma": [0.3, 0.2, 0.1]}),
+}
+
+
+@pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
+def test_the_answer_is_the_same_on_any_ranks_threads_and_transport(godwit, config, settings):
+    def answer(ranks, threads=1, **more):
+        report = godwit.run(config, ranks=ranks, settings={**settings, **more},
+                            env={"OMP_NUM_THREADS": str(threads)})
+        assert report["verdict"] == "PASSED"
+        assert (report["migrated_fraction"] > 0) == (ranks > 1)
+        return report["digest"], godwit.diagnostics()
+
+    expected = answer(1)
+    for ranks in (2, 3, 4, 7, 8, 27):
+        assert answer(ranks) == expected, ranks
+    assert answer(1, threads=2) == expected
+    assert answer(2, threads=3) == expected
+    assert answer(3, **{"exchange.gpu_aware": "off"}) == expected
+    assert answer(1, seed=2)[0] != expected[0]
+
+
+@pytest.mark.parametrize("config", ["drift.yaml", "vortex.yaml"])
+@pytest.mark.parametrize("count", [0, 2])
+def test_ranks_may_be_empty(godwit, config, count):
+    settings = {"particles.count": count, "domain.cells": [4, 1, 1], "time.steps": 12}
+    one, four = (godwit.run(config, ranks=ranks, settings=settings) for ranks in (1, 4))
+    assert four["verdict"] == "PASSED"
+    assert (four["digest"], four["particles"]) == (one["digest"], count)
+
+
+@pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.yaml")))
+def test_a_shipped_config_gives_its_digest(godwit, config):
+    checks = {check["name"]: check["verdict"] for check in godwit.run(config)["checks"]}
+    assert checks["expected_digest"] == "PASSED"

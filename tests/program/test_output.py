@@ -1,0 +1,113 @@
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+import yaml
+from conftest import CONFIGS, ROOT
+
+SMALL = {"particles.count": 3000, "domain.cells": [8, 8, 8], "time.steps": 25}
+
+
+def test_the_report_has_its_types_and_its_phases_add_up(godwit):
+    report = godwit.run("vortex.yaml", settings=SMALL)
+    types = {"verdict": str, "finished": bool, "digest": str, "step": int, "ranks": int,
+             "particles": int, "particle_steps_per_s": float, "migrated_fraction": float,
+             "imbalance": float, "peak_memory_bytes": int, "phases": dict, "checks": list,
+             "build": dict, "config": dict}
+    assert {key: type(report[key]) for key in types} == types
+    assert (report["step"], report["ranks"], report["particles"]) == (25, 2, 3000)
+    assert report["config"]["flow"]["diffusivity"] == 1e-3
+
+    seconds = report["timed_seconds"]
+    assert sum(phase["mean"] for phase in report["phases"].values()) == pytest.approx(
+        seconds["mean"])
+    assert all(0 <= phase["min"] <= phase["mean"] <= phase["max"]
+               for phase in report["phases"].values())
+    assert report["particle_steps_per_s"] == pytest.approx(
+        3000 * report["timed_steps"] / seconds["max"])
+
+
+def test_the_resolved_config_runs_again_to_the_same_digest(godwit):
+    report = godwit.run("vortex.yaml", settings={**SMALL, "time.dt": "null",
+                                                 "exchange.gpu_aware": "off"})
+    (godwit.folder / "dumped.yaml").write_text(yaml.safe_dump(report["config"]))
+    assert godwit.run(godwit.folder / "dumped.yaml", ranks=3)["digest"] == report["digest"]
+    (godwit.folder / "checked.yaml").write_text(godwit("check", "dumped.yaml").stdout)
+    assert godwit.run(godwit.folder / "checked.yaml")["digest"] == report["digest"]
+
+
+def test_diagnostics_have_the_first_and_last_steps(godwit):
+    godwit.run("vortex.yaml", settings=SMALL)
+    rows = godwit.diagnostics()
+    assert [(int(row["step"]), float(row["time"])) for row in rows] == [
+        (step, step * 0.01) for step in (0, 10, 20, 25)]
+    assert [float(row["total_heat"]) for row in rows] == pytest.approx([1] * 4, abs=1e-12)
+    assert float(rows[0]["fluid_heat"]) == 0 < float(rows[-1]["fluid_heat"])
+    godwit.run("drift.yaml", settings={**SMALL, "time.steps": 0})
+    assert godwit.diagnostics() == [{"step": "0", "time": "0", "particles": "3000",
+                                     "absorbed": "0"}]
+
+
+def test_an_earlier_run_is_moved_aside(godwit):
+    digests = []
+    for seed in (1, 2, 3):
+        done = godwit(CONFIGS / "drift.yaml", settings={**SMALL, "seed": seed})
+        digests.append(godwit.report("out/drift")["digest"])
+        assert (f"previous-{seed - 1}" in done.stdout) == (seed > 1)
+    assert [godwit.report(f"out/drift/previous-{n}")["digest"] for n in (1, 2)] == digests[:2]
+    assert godwit.diagnostics("out/drift/previous-1")[-1]["step"] == "25"
+
+
+def test_a_wrong_digest_fails_the_run(godwit):
+    report = godwit.run("drift.yaml", settings={**SMALL, "expect.digest": "0123456789abcdef"},
+                        status=1)
+    assert report["verdict"] == "FAILED"
+
+
+def test_a_log_gets_lines_and_a_terminal_gets_a_bar(godwit):
+    log = godwit(CONFIGS / "drift.yaml", settings=SMALL).stdout
+    assert re.search(r"^step 25/25 .* particle-steps/s .* left$", log, re.MULTILINE)
+    assert "\x1b" not in log
+    assert all(word in log for word in ("ranks", "blocks", "back end", "memory", "Figure of merit"))
+    assert log.endswith("\nPASSED\n")
+
+    screen, terminal = pty.openpty()
+    subprocess.run([os.environ["GODWIT"], *godwit.command(CONFIGS / "drift.yaml",
+                                                          settings=SMALL)[4:]],
+                   cwd=godwit.folder, stdout=terminal, timeout=60, check=True)
+    assert b"[################] step 25/25" in os.read(screen, 65536)
+
+
+def test_check_runs_nothing_and_plans_for_any_ranks(godwit):
+    text = godwit("check", CONFIGS / "drift.yaml", "--ranks", "1e3",
+                  settings={"particles.count": "1e13", "domain.cells": [640] * 3}).stdout
+    assert yaml.safe_load(text)["particles"]["count"] == 10**13
+    assert re.search(r"ranks +1000\n.*blocks .*\n.*memory +about \d+ TB", text)
+    assert list(godwit.folder.iterdir()) == []
+
+
+def test_help_and_version_are_printed_once(godwit):
+    assert godwit("--help").stdout.count("--set KEY=VALUE") == 1
+    assert len(re.findall(r"^godwit \d+\.\d+\.\d+", godwit("--version").stdout, re.MULTILINE)) == 1
+
+
+def test_the_benches_print_their_figures(godwit):
+    assert re.fullmatch(r"fill_us=[\d.]+ sum_us=[\d.]+\n",
+                        godwit("bench", "halo", "--cells", 6, "--width", 4, ranks=3).stdout)
+    assert re.fullmatch(r"particle_steps_per_s=\S+\n",
+                        godwit("bench", "floor", "--particles", "1e3").stdout)
+
+
+def test_every_key_that_is_accepted_is_in_the_manual(godwit):
+    manual = (ROOT / "docs" / "config.md").read_text()
+
+    def check_keys(config, prefix):
+        message = godwit.error("check", CONFIGS / config, ranks=1, settings={prefix + "zzzz": 1})
+        keys = re.search(r"valid here: ([\w, ]+)", message)[1].split(", ")
+        assert [key for key in keys if not re.search(rf"`{prefix}{key}[`.]", manual)] == []
+        return keys
+
+    for section in set(check_keys("drift.yaml", "")) - {"model", "seed"}:
+        check_keys("vortex.yaml" if section == "flow" else "drift.yaml", section + ".")

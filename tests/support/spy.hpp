@@ -1,0 +1,25 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace godwit::test {
+
+/// What the test program has done so far, seen through `operator new` and MPI's profiling
+/// interface.
+struct Spy {
+  std::atomic<std::int64_t> allocations = 0;
+  std::int64_t blocking_collectives = 0;
+  std::int64_t synchronous_sends = 0;
+  std::int64_t nonblocking_barriers = 0;
+  std::int64_t nonblocking_reductions = 0;
+  std::int64_t persistent_starts = 0;
+  int largest_tag = 0;
+
+  /// How many times `MPI_Test` denies that a complete request is complete.
+  int test_lag = 0;
+};
+
+extern Spy spy;
+
+}  // namespace godwit::test
