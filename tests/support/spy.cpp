@@ -9,6 +9,7 @@
 godwit::test::Spy godwit::test::spy;
 using godwit::test::spy;
 
+#ifndef __CUDACC__  // nvcc would take these for the device too.
 void* operator new(std::size_t bytes) {
   ++spy.allocations;
   void* memory = std::malloc(std::max<std::size_t>(bytes, 1));
@@ -21,6 +22,7 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+#endif
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): they differ between MPIs.
 extern "C" {

@@ -25,7 +25,7 @@ struct PushKernel {
       for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
       waiting[lag] = chunk < last ? self.move_chunk(chunk, chunk_length(chunk, last)) : 0;
       // Not for the newest chunk, since a branch on its strays would wait for all its arithmetic.
-      if constexpr (lag > 0) self.fetch_strays(chunk - chunk_size, waiting[lag - 1]);
+      if (lag > 0) self.fetch_strays(chunk - chunk_size, waiting[lag > 0 ? lag - 1 : 0]);
       for (std::uint64_t strays = waiting[0]; strays != 0; strays &= strays - 1) {
         const std::int64_t i = chunk - lag * chunk_size + portable::countr_zero(strays);
         if (self.has_left(i)) self.swap(front++, i);
