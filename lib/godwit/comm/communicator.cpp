@@ -1,5 +1,6 @@
 #include "godwit/comm/communicator.hpp"
 
+#include <array>
 #include <exception>
 #include <stdexcept>
 #include <utility>
@@ -22,7 +23,8 @@ Communicator& Communicator::operator=(Communicator&& other) noexcept {
 }
 
 Communicator::~Communicator() {
-  if (comm_ != MPI_COMM_NULL) MPI_Comm_free(&comm_);
+  // Freeing is collective, and a rank that is throwing may be alone in that.
+  if (comm_ != MPI_COMM_NULL && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm_);
 }
 
 void Communicator::adopt(MPI_Comm comm) {
@@ -39,6 +41,29 @@ Communicator Communicator::node() const {
   Communicator result;
   result.adopt(shared);
   return result;
+}
+
+Communicator Communicator::graph(std::span<const int> neighbors) const {
+  const auto degree = static_cast<int>(neighbors.size());
+  const int none = 0;  // Open MPI refuses a null array.
+  const int* list = neighbors.empty() ? &none : neighbors.data();
+  MPI_Comm connected = MPI_COMM_NULL;
+  // The form that is not adjacent can hang in Open MPI before 5.0.11.
+  MPI_Dist_graph_create_adjacent(comm_, degree, list, MPI_UNWEIGHTED, degree, list, MPI_UNWEIGHTED,
+                                 MPI_INFO_NULL, /*reorder=*/0, &connected);
+  Communicator result;
+  result.adopt(connected);
+  return result;
+}
+
+std::optional<std::uint64_t> Communicator::least(std::optional<std::uint64_t> value) const {
+  // Shifted into a signed range: some MPIs take the minimum of unsigned numbers as signed ones.
+  constexpr std::uint64_t shift = std::uint64_t{1} << 63;
+  std::array<std::int64_t, 2> words{static_cast<std::int64_t>(value.value_or(~0ULL) ^ shift),
+                                    value ? 0 : 1};
+  MPI_Allreduce(MPI_IN_PLACE, words.data(), 2, MPI_INT64_T, MPI_MIN, comm_);
+  if (words[1] != 0) return std::nullopt;
+  return static_cast<std::uint64_t>(words[0]) ^ shift;
 }
 
 std::string Communicator::broadcast(std::string text, int root) const {

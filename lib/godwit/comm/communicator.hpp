@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace godwit {
@@ -29,10 +30,16 @@ class Communicator {
   /// The ranks that share this one's memory.
   Communicator node() const;
 
+  /// The same ranks, each with these neighbours. Being a neighbour must be mutual.
+  Communicator graph(std::span<const int> neighbors) const;
+
+  /// The least of the values that ranks have.
+  std::optional<std::uint64_t> least(std::optional<std::uint64_t> value) const;
+
   std::string broadcast(std::string text, int root = 0) const;
 
-  /// Runs `work`, which must not communicate. If it throws on any rank, every rank throws an
-  /// `Error` with the message of the lowest such rank.
+  /// Runs `work`, which must leave no rank waiting if it throws. If it throws on any rank, every
+  /// rank throws an `Error` with the message of the lowest such rank.
   template <class Error>
   void agree(const std::function<void()>& work) const {
     if (const auto message = first_failure(work)) throw Error(*message);

@@ -33,7 +33,12 @@ LaggedReduction::LaggedReduction(const Communicator& comm, std::size_t tallies)
 LaggedReduction::~LaggedReduction() {
   // A collective cannot be cancelled. A rank that fails alone must not wait for the others, which
   // may be waiting for it; the job is about to be aborted.
-  if (std::uncaught_exceptions() == 0) collect();
+  if (std::uncaught_exceptions() > 0 && request_ != MPI_REQUEST_NULL) {
+    static std::vector<std::vector<Tally>> abandoned;  // MPI may still write to them.
+    abandoned.push_back(std::move(tallies_));
+    return;
+  }
+  collect();
   MPI_Op_free(&op_);
   MPI_Type_free(&type_);
 }
