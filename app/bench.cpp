@@ -8,10 +8,10 @@
 #include "godwit/comm/errors.hpp"
 #include "godwit/comm/nbx.hpp"
 #include "godwit/comm/reduction.hpp"
+#include "godwit/device/memory.hpp"
 #include "godwit/device/phases.hpp"
 #include "godwit/grid/halo.hpp"
 #include "godwit/particles/particles.hpp"
-#include "godwit/run/memory.hpp"
 
 using namespace godwit;
 

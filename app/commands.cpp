@@ -8,10 +8,12 @@
 #include "bench.hpp"
 #include "godwit/comm/errors.hpp"
 #include "godwit/config/text.hpp"
+#include "godwit/device/memory.hpp"
+#include "godwit/io/compare.hpp"
 #include "godwit/run/build_info.hpp"
-#include "godwit/run/memory.hpp"
 #include "godwit/run/overview.hpp"
 #include "godwit/run/run.hpp"
+#include "godwit/run/stop.hpp"
 
 namespace {
 
@@ -45,7 +47,7 @@ struct ConfigArguments {
 
   Problem read(const Communicator& world, int ranks) const {
     if (path.empty()) throw InputError("no config was given; see godwit --help");
-    return read_problem(load_config(world, path, overrides), ranks);
+    return read_problem(world, load_config(world, path, overrides), ranks);
   }
 
   std::string path;
@@ -69,6 +71,18 @@ void print_check(const Problem& problem, int ranks) {
   }
 }
 
+bool print_comparison(const Communicator& world, const std::array<std::string, 2>& files,
+                      const std::string& tolerance) {
+  const double allowed = parse_real(tolerance).value_or(-1);
+  if (!std::isfinite(allowed) || allowed < 0) {
+    throw InputError("--rtol: expected a number that is not negative, but found " +
+                     excerpt(tolerance));
+  }
+  const Comparison comparison = compare_files(world, files[0], files[1], allowed);
+  if (world.rank() == 0) fmt::print("{}", comparison.text);
+  return comparison.same;
+}
+
 }  // namespace
 
 bool execute(const Communicator& world, KokkosSession& kokkos) {
@@ -76,16 +90,30 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
                "godwit");
   app.footer(
       "Options that start with --kokkos- go to Kokkos.\n"
-      "Exit status: 0 for a good run, 1 for a failed check or a failure, 2 for bad input.");
+      "Exit status: 0 for a good run, 1 for a failed check, a difference or a failure, 2 for bad "
+      "input.");
   app.set_version_flag("--version", version_text);
   app.require_subcommand(0, 1);
   ConfigArguments config;
   config.add_to(app);
+  std::optional<std::string> restart;
+  app.add_option("--restart", restart,
+                 "Go on from a checkpoint; latest starts afresh if there is none")
+      ->type_name("latest|FILE");
 
   CLI::App& check = *app.add_subcommand("check", "Show the resolved config, blocks and memory");
   config.add_to(check);
   int ranks = world.size();
   add_count(check, "--ranks", ranks, {1, 100'000'000}, "The number of ranks to plan for");
+
+  CLI::App& compare = *app.add_subcommand("compare", "Compare two openPMD files by id and by cell");
+  std::array<std::string, 2> files;
+  std::string tolerance = "0";
+  compare.add_option("A", files[0], "A snapshot or a checkpoint")->required();
+  compare.add_option("B", files[1], "Another")->required();
+  compare
+      .add_option("--rtol", tolerance, "The difference allowed, over a record's largest magnitude")
+      ->type_name("X");
 
   CLI::App& bench = *app.add_subcommand("bench", "Time one part by itself");
   bench.require_subcommand(1);
@@ -108,19 +136,31 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
     if (world.rank() == 0) app.exit(request);
     return true;
   } catch (const CLI::ParseError& error) {
+    // A misspelt subcommand is taken for the config, and what follows it gets the blame.
+    const std::string first = kokkos.other_arguments().front();
+    if (!first.starts_with('-') && app.get_subcommands().empty() && !fs::exists(first)) {
+      throw InputError(fmt::format("{} is not a config or a subcommand; {}", excerpt(first),
+                                   suggest(first, Names{"check", "compare", "bench"})));
+    }
     throw InputError(fmt::format("{}; see godwit --help", error.what()));
   }
+  if (!app.get_subcommands().empty() &&
+      app.count("CONFIG") + app.count("--set") + app.count("--restart") > 0) {
+    throw InputError("a subcommand must come first; see godwit --help");
+  }
 
+  if (compare.parsed()) return print_comparison(world, files, tolerance);
   if (check.parsed()) {
     const Problem problem = config.read(world, ranks);
     if (world.rank() == 0) print_check(problem, ranks);
     return true;
   }
   if (bench.parsed()) {
-    kokkos.start();
+    kokkos.start(world);
     return halo.parsed() ? halo_bench.run(world) : floor_bench.run(world);
   }
+  catch_stop_signals();
   Problem problem = config.read(world, world.size());
-  kokkos.start();
-  return run(world, std::move(problem));
+  kokkos.start(world);
+  return run(world, std::move(problem), restart);
 }

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <Kokkos_Core.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "godwit/comm/communicator.hpp"
+#include "godwit/comm/errors.hpp"
 
 /// Kokkos's lifetime and its part of the command line. It starts only for commands that launch
 /// kernels, so that the others work on a login node that has no GPU.
@@ -29,10 +34,20 @@ class KokkosSession {
   const std::vector<std::string>& other_arguments() const { return other_arguments_; }
 
   /// Kokkos gives each rank of a node its own GPU, by the local rank that the launcher sets.
-  void start() {
+  void start(const godwit::Communicator& world) {
     int count = static_cast<int>(kokkos_arguments_.size());
+    const std::string options =
+        fmt::format("{}", fmt::join(kokkos_arguments_.begin() + 1, kokkos_arguments_.end(), " "));
     kokkos_arguments_.push_back(nullptr);
-    Kokkos::initialize(count, kokkos_arguments_.data());
+    try {
+      world.agree<godwit::InputError>([&] { Kokkos::initialize(count, kokkos_arguments_.data()); });
+    } catch (const godwit::InputError& error) {
+      throw godwit::InputError(
+          fmt::format("Kokkos did not start with the options [{}]: {}", options, error.what()));
+    }
+    for (int i = 1; i < count && world.rank() == 0; ++i) {
+      fmt::print(stderr, "godwit: warning: this Kokkos has no option {}\n", kokkos_arguments_[i]);
+    }
   }
 
  private:

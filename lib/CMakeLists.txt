@@ -6,13 +6,16 @@ target_include_directories(godwit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
                                   PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(godwit SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(godwit
-  PUBLIC Kokkos::kokkos MPI::MPI_CXX fmt::fmt
+  PUBLIC Kokkos::kokkos MPI::MPI_CXX HDF5::HDF5 fmt::fmt
   # yaml-cpp's target has a namespace from version 0.8 on.
   PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> godwit_warnings)
 
 # One digest everywhere needs every operation rounded by itself, so nothing may be fused. The other
 # two flags change no result; without them a loop that compares or takes a root is not vectorised.
 set(flags -ffp-contract=off -fno-trapping-math -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "IntelLLVM")
+  list(PREPEND flags -fp-model=precise)  # Its default reorders arithmetic.
+endif()
 if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID STREQUAL "Clang")
   # Kernels call constexpr functions, such as those of std::span and std::array.
   list(APPEND flags --fmad=false --expt-relaxed-constexpr)

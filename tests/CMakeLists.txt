@@ -26,6 +26,7 @@ godwit_add_tests(serial 1)
 godwit_add_tests(comm 1 2 3 4 5 6 7)
 godwit_add_tests(grid 1 2 3 4 8)
 godwit_add_tests(particles 1 2 3 8)
+godwit_add_tests(io 1 3)
 godwit_add_tests(models 1 3)
 godwit_add_tests(run 1 2 4)
 

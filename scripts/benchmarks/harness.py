@@ -30,11 +30,12 @@ class Harness:
             sys.exit(f"benchmark: {' '.join(words)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def report(self, config: str, settings: Mapping[str, object]) -> dict[str, Any]:
+    def report(self, config: str, settings: Mapping[str, object],
+               *arguments: str) -> dict[str, Any]:
         """Runs a shipped config with some keys set, and returns its report."""
         options = [word for key, value in {**settings, "output.dir": "out"}.items()
                    for word in ("--set", f"{key}={value}")]
-        self.launch([self.godwit, ROOT / "configs" / config, *options])
+        self.launch([self.godwit, ROOT / "configs" / config, *options, *arguments])
         return dict(yaml.safe_load((self.scratch / "out" / "report.yaml").read_text()))
 
     def in_turn(self, *contenders: Callable[[], float]) -> list[list[float]]:

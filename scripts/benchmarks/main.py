@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import drift
+import files
 from harness import ROOT, Harness
 
-SUITES = [(list(drift.CASES), drift.run)]
+SUITES = [(list(drift.CASES), drift.run), (["checkpoint"], files.run)]
 
 
 def main() -> None:
@@ -25,9 +26,10 @@ def main() -> None:
     if arguments.ranks < 1 or arguments.repeats < 1:
         parser.error("--ranks and --repeats must be at least 1")
 
-    with tempfile.TemporaryDirectory() as scratch:
+    # Not in /tmp, which may be held in memory.
+    with tempfile.TemporaryDirectory(prefix="benchmark-", dir=".") as scratch:
         harness = Harness(arguments.godwit.resolve(), arguments.ranks, arguments.repeats,
-                          Path(scratch))
+                          Path(scratch).resolve())
         for names, run in SUITES:
             if chosen := [name for name in names if name in (arguments.cases or known)]:
                 run(harness, chosen)

@@ -37,7 +37,7 @@ particles:
   CHECK(gather(simulation->state().comm, simulation->state().species[0]) ==
         std::vector<Particle>{{{2.5, 1.75, 2.5}, 0, {2.25, -0.875, 0.25}, 1},
                               {{3.5, 3, 0}, 2, {}, 1}});
-  CHECK(simulation->finish().absorbed == 1);
+  CHECK(simulation->collect().value().absorbed == 1);
   CHECK(failed_checks(*simulation).empty());
 }
 

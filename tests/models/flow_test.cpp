@@ -134,7 +134,7 @@ TEST_CASE("heat is kept with every field and boundary", "[models]") {
           stirred,
           {"flow.field=" + field, "domain.boundary=" + boundary, "flow.gravity=[3, 0, 1]"});
       CHECK(failed_checks(*simulation).empty());
-      CHECK((simulation->finish().absorbed > 0) == (boundary[0] == '['));
+      CHECK((simulation->collect().value().absorbed > 0) == (boundary[0] == '['));
     }
   }
 }

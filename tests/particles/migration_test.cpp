@@ -33,7 +33,7 @@ struct Rig {
 
   static Schema schema(int extra_columns) {
     Schema result;
-    result.species = {{"test", {{"velocity", 3, true}, {"extra", extra_columns}}}};
+    result.species = {{"test", {{"velocity", 3, {}, true}, {"extra", extra_columns}}}};
     return result;
   }
 
@@ -57,7 +57,7 @@ struct Rig {
   }
 
   bool all_at_home() {
-    const auto mine = download(particles());
+    const auto mine = on_host(particles());
     return std::all_of(mine.begin(), mine.end(), [&](const Particle& p) {
       return state.domain.contains(p.x) && state.block.contains(state.domain.cell(p.x));
     });
@@ -217,7 +217,7 @@ TEST_CASE("sorting orders particles by cell, and changes none", "[particles]") {
     const std::vector<Particle> list = random_particles(domain, count, 1);
     Rig rig(domain, list);
     Sorter(domain, rig.state.block).sort(rig.particles());
-    const auto mine = download(rig.particles());
+    const auto mine = on_host(rig.particles());
     CHECK(std::is_sorted(mine.begin(), mine.end(), [&](const Particle& a, const Particle& b) {
       return domain.box().index(domain.cell(a.x)) < domain.box().index(domain.cell(b.x));
     }));

@@ -10,6 +10,18 @@ ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
 
 
+# Small problems with unequal sides, an offset box and every boundary.
+ODD_DOMAIN = {"domain.cells": [9, 7, 5], "domain.lower": [-0.3, 0.1, 10],
+              "domain.upper": [0.6, 1.2, 10.7], "domain.boundary": "[periodic, reflect, absorb]",
+              "particles.count": 5000, "time.steps": 25}
+PROBLEMS = {
+    "drift": ("drift.yaml", {**ODD_DOMAIN, "time.dt": 0.03}),
+    "flow": ("vortex.yaml", {**ODD_DOMAIN, "flow.field": "abc", "time.dt": 0.05,
+                             "particles.distribution": "gaussian",
+                             "particles.sigma": [0.3, 0.2, 0.1]}),
+}
+
+
 class Godwit:
     """Runs the program under mpirun, in a folder of the test's own."""
 
@@ -43,11 +55,20 @@ class Godwit:
         assert len(lines) == 1, done.stderr
         return lines[0]
 
+    def start(self, *arguments, **options):
+        """Starts a job in a session of its own, and does not wait for it."""
+        return subprocess.Popen(self.command(*arguments, **options), cwd=self.folder, text=True,
+                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                stderr=subprocess.STDOUT, start_new_session=True)
+
+    def steps(self, folder):
+        return sorted(int(path.stem[5:]) for path in (self.folder / folder).glob("step_*.h5"))
+
     def report(self, out="out"):
         return yaml.safe_load((self.folder / out / "report.yaml").read_text())
 
-    def diagnostics(self, out="out"):
-        with open(self.folder / out / "diagnostics.csv", newline="") as file:
+    def diagnostics(self, out="out", name="diagnostics.csv"):
+        with open(self.folder / out / name, newline="") as file:
             return list(csv.DictReader(file))
 
 

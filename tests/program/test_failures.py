@@ -19,6 +19,11 @@ DRIFT = CONFIGS / "drift.yaml"
      "domain.cells: "),
     ([CONFIGS / "vortex.yaml", "--set", "time.dt=1"], "the largest allowed is"),
     ([DRIFT, "--set", "output.dir=/dev/null/out"], "output.dir: cannot write /dev/null/out"),
+    ([DRIFT, "--set", "output.dir=~/out"], "only a shell expands ~"),
+    ([DRIFT, "--set", "time.wall_limit=1:30"], "hours:minutes:seconds"),
+    ([DRIFT, "--set", "output.particle_records=[velocty]"], "did you mean 'velocity'?"),
+    (["chek", DRIFT], "did you mean 'check'?"),
+    (["--set", "seed=2", "check", DRIFT], "a subcommand must come first"),
     (["check", DRIFT, "--ranks", "0"], "--ranks: expected a whole number"),
     (["bench", "halo", "--cells", "1"], "more ranks than cells"),
 ])

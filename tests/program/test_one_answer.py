@@ -1,22 +1,12 @@
 import pytest
-from conftest import CONFIGS
-
-ODD_DOMAIN = {"domain.cells": [9, 7, 5], "domain.lower": [-0.3, 0.1, 10],
-              "domain.upper": [0.6, 1.2, 10.7], "domain.boundary": "[periodic, reflect, absorb]",
-              "particles.count": 5000, "time.steps": 25, "output.diagnostics_every": 1}
-PROBLEMS = {
-    "drift": ("drift.yaml", {**ODD_DOMAIN, "time.dt": 0.03}),
-    "flow": ("vortex.yaml", {**ODD_DOMAIN, "flow.field": "abc", "time.dt": 0.05,
-                             "particles.distribution": "gaussian",
-                             "particles.sigma": [0.3, 0.2, 0.1]}),
-}
+from conftest import CONFIGS, PROBLEMS
 
 
 @pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
 def test_the_answer_is_the_same_on_any_ranks_threads_and_transport(godwit, config, settings):
     def answer(ranks, threads=1, **more):
-        report = godwit.run(config, ranks=ranks, settings={**settings, **more},
-                            env={"OMP_NUM_THREADS": str(threads)})
+        report = godwit.run(config, ranks=ranks, env={"OMP_NUM_THREADS": str(threads)},
+                            settings={**settings, "output.diagnostics_every": 1, **more})
         assert report["verdict"] == "PASSED"
         assert (report["migrated_fraction"] > 0) == (ranks > 1)
         return report["digest"], godwit.diagnostics()

@@ -80,6 +80,13 @@ def test_a_log_gets_lines_and_a_terminal_gets_a_bar(godwit):
     assert b"[################] step 25/25" in os.read(screen, 65536)
 
 
+def test_a_drift_particle_takes_at_most_96_bytes(godwit):
+    if "sanitize" in godwit.run("drift.yaml", settings=SMALL)["build"]["flags"]:
+        pytest.skip("the sanitizers have memory of their own")
+    report = godwit.run("drift.yaml", settings={"time.steps": 5, "checkpoint.every": 5})
+    assert 2 * report["peak_memory_bytes"] <= 96 * report["particles"]
+
+
 def test_check_runs_nothing_and_plans_for_any_ranks(godwit):
     text = godwit("check", CONFIGS / "drift.yaml", "--ranks", "1e3",
                   settings={"particles.count": "1e13", "domain.cells": [640] * 3}).stdout

@@ -92,7 +92,7 @@ TEST_CASE("a summary arrives a step late, and carries its own step", "[run]") {
   };
   for (int step = 0; step <= 7; ++step) {
     const std::int64_t expected = alive();
-    const Summary summary = step < 7 ? simulation->advance() : simulation->finish();
+    const Summary summary = (step < 7 ? simulation->advance() : simulation->collect()).value();
     CHECK(summary.step == step);
     CHECK(summary.particles == expected);
     CHECK(summary.absorbed == 20000 - expected);
@@ -140,7 +140,7 @@ TEST_CASE("a term past its fixed-point range is an error, not a wrong sum", "[ru
   const State& state = simulation->state();
   Diagnostics diagnostics(state.comm, *simulation->problem().model);
   tamper(state, 4, [](double) { return 1e6; });
-  diagnostics.submit(state, true);
+  diagnostics.submit(state, true, false);
   CHECK_THROWS_WITH(diagnostics.collect(),
                     "step 0: a term of kinetic_energy is not finite, or is 1 or more");
 }

@@ -7,7 +7,7 @@
 
 namespace godwit::test {
 
-std::vector<Particle> download(const Particles& particles) {
+std::vector<Particle> on_host(const Particles& particles) {
   std::vector<double> words = to_host(particles.columns().words);
   Columns host = particles.columns();
   host.words = words;
@@ -21,7 +21,7 @@ std::vector<Particle> download(const Particles& particles) {
 }
 
 std::vector<Particle> gather(const Communicator& comm, const Particles& particles) {
-  std::vector<Particle> all = all_gather(comm, download(particles));
+  std::vector<Particle> all = all_gather(comm, on_host(particles));
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
   return all;
 }
@@ -35,7 +35,7 @@ Domain make_domain(const Int3& cells, const Real3& lower, const Real3& upper,
 
 Problem problem_from(const std::string& yaml, const std::vector<std::string>& overrides,
                      int ranks) {
-  return read_problem({"test.yaml", yaml, overrides}, ranks);
+  return read_problem(world(), {"test.yaml", yaml, overrides}, ranks);
 }
 
 std::string refusal(const std::string& yaml, const std::vector<std::string>& overrides, int ranks) {
@@ -51,7 +51,7 @@ std::unique_ptr<Simulation> start(const std::string& yaml,
                                   const std::vector<std::string>& overrides) {
   const Communicator comm = world();
   auto simulation = std::make_unique<Simulation>(comm, problem_from(yaml, overrides, comm.size()));
-  simulation->initialize();
+  simulation->start();
   return simulation;
 }
 

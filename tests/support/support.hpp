@@ -52,7 +52,7 @@ struct Particle {
   bool operator==(const Particle&) const = default;
 };
 
-std::vector<Particle> download(const Particles& particles);
+std::vector<Particle> on_host(const Particles& particles);
 /// Those of all ranks, by id.
 std::vector<Particle> gather(const Communicator& comm, const Particles& particles);
 

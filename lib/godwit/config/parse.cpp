@@ -158,6 +158,15 @@ class Builder final : public YAML::EventHandler {
   Node root_;
 };
 
+/// Characters that look harmless in an editor, and that the parser's messages do not name.
+std::string likely_cause(const std::string& text) {
+  const auto has = [&](const char* part) { return text.find(part) != std::string::npos; };
+  if (has("\n\t")) return "; a line is indented with a tab, and YAML needs spaces";
+  if (has("\u00a0")) return "; there is a no-break space, which YAML does not take for a space";
+  if (has("\r") && !has("\n")) return "; lines end in CR alone, so save it with LF or CRLF";
+  return {};
+}
+
 Node parse(const std::string& text, const Locator& locate, bool overriding) {
   std::istringstream stream(text);
   Builder builder(locate, overriding);
@@ -171,7 +180,8 @@ Node parse(const std::string& text, const Locator& locate, bool overriding) {
       }
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}: not valid YAML: {}", locate(error.mark), error.msg));
+    throw InputError(
+        fmt::format("{}: not valid YAML: {}{}", locate(error.mark), error.msg, likely_cause(text)));
   }
   return builder.take();
 }
@@ -198,7 +208,9 @@ Node parse_config(const std::string& text, const std::string& file_name) {
     return mark.is_null() ? file_name : fmt::format("{}:{}", file_name, mark.line + 1);
   };
   Node config = parse(text, locate, false);
-  if (config.kind == Node::Kind::null) throw InputError(file_name + ": the config is empty");
+  if (config.kind == Node::Kind::null) {
+    throw InputError(file_name + ": the config is empty" + likely_cause(text));
+  }
   if (config.kind != Node::Kind::map) {
     throw InputError(config.origin +
                      ": a config is lines of the form 'key: value', with the space");

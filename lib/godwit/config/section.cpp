@@ -11,6 +11,12 @@
 namespace godwit {
 namespace {
 
+std::string plain_name(std::string_view text) {
+  std::string name = normalized(text);
+  std::replace(name.begin(), name.end(), '_', '-');
+  return name;
+}
+
 /// A node that is being read, and its dotted key.
 struct Value {
   Node* node;
@@ -36,7 +42,10 @@ struct Value {
   std::int64_t integer(Limits limits) const {
     const auto value = parse_integer(node->text);
     if (!value || *value < limits.least || *value > limits.most) {
-      expected(fmt::format("a whole number from {} to {}", limits.least, limits.most));
+      expected(fmt::format("a whole number from {} to {}", limits.least, limits.most) +
+               (value || parse_real(node->text).value_or(0) < 0x1p53
+                    ? ""
+                    : ", with every digit written out"));
     }
     resolve(Node::integer(*value));
     return *value;
@@ -55,16 +64,30 @@ struct Value {
   int choice(const Names& names) const {
     if (node->kind != Node::Kind::scalar)
       expected(fmt::format("one of {}", fmt::join(names, ", ")));
-    std::string word = normalized(node->text);
-    std::replace(word.begin(), word.end(), '_', '-');
+    std::string word = plain_name(node->text);
     if (word == "true" || word == "yes") word = "on";
     if (word == "false" || word == "no") word = "off";
-    const auto match = std::find(names.begin(), names.end(), word);
+    const auto match = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
+      return plain_name(name) == word;
+    });
     if (match == names.end()) {
       fail(fmt::format("unknown name {}; {}", excerpt(node->text), suggest(word, names)));
     }
-    resolve(word == "on" || word == "off" ? Node::string(word) : Node::word(word));
+    resolve(word == "on" || word == "off" ? Node::string(word) : Node::word(*match));
     return static_cast<int>(match - names.begin());
+  }
+
+  /// The items of a list. A single value stands for a list of so many copies of it.
+  std::list<Node>& as_list(std::size_t copies) const {
+    if (node->kind == Node::Kind::scalar) {
+      Node item = *node;
+      item.key.clear();
+      node->children.assign(copies, item);
+      node->kind = Node::Kind::list;
+      node->text.clear();
+    }
+    if (node->kind != Node::Kind::list) expected("a value or a list");
+    return node->children;
   }
 
   template <class T, class Read>
@@ -181,6 +204,43 @@ std::string Section::text(std::string_view key, const std::optional<std::string>
   return text;
 }
 
+std::string Section::path(std::string_view key, const std::optional<std::string>& fallback) const {
+  std::string result = text(key, fallback);
+  if (result == "~" || result.starts_with("~/")) {
+    refuse(key, "only a shell expands ~; write the path out");
+  }
+  return result;
+}
+
+double Section::duration(std::string_view key) const {
+  const Value value{&get(key, {}), path_of(key)};
+  const auto seconds = parse_duration(value.node->text);
+  if (!seconds || !std::isfinite(*seconds) || *seconds <= 0) {
+    value.expected("a time above 0, as seconds or as [days-]hours:minutes:seconds");
+  }
+  value.resolve(Node::real(*seconds));
+  return *seconds;
+}
+
+std::vector<std::uint64_t> Section::ids(std::string_view key) const {
+  std::vector<std::uint64_t> list;
+  for (Node& item : Value{&get(key, {}), path_of(key)}.as_list(1)) {
+    const Value value{&item, path_of(key)};
+    const auto id = parse_id(item.text);
+    if (!id) value.expected("an id, which is a whole number from 0 to 2^64 - 1");
+    value.resolve(Node::word(std::to_string(list.emplace_back(*id))));
+  }
+  return list;
+}
+
+Names Section::subset(std::string_view key, const Names& names) const {
+  Names chosen;
+  for (Node& item : Value{&get(key, {}), path_of(key)}.as_list(1)) {
+    chosen.push_back(names[Value{&item, path_of(key)}.choice(names)]);
+  }
+  return chosen;
+}
+
 int Section::choice(std::string_view key, const Names& names, std::optional<int> fallback) const {
   const auto named = [&](int index) { return Node::string(names[index]); };
   return Value{&get(key, node_of(fallback, named)), path_of(key)}.choice(names);
@@ -188,12 +248,7 @@ int Section::choice(std::string_view key, const Names& names, std::optional<int>
 
 Int3 Section::choices(std::string_view key, const Names& names, int fallback) const {
   const Value value{&get(key, Node::string(names[fallback])), path_of(key)};
-  if (value.node->kind == Node::Kind::scalar) {
-    value.node->children.assign(3, Node(*value.node));
-    value.node->kind = Node::Kind::list;
-    value.node->text.clear();
-    for (Node& item : value.node->children) item.key.clear();
-  }
+  value.as_list(3);
   return value.triple<int>([&](const Value& item) { return item.choice(names); });
 }
 

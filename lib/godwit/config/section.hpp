@@ -46,6 +46,19 @@ class Section {
   Real3 reals(std::string_view key, Sign sign, std::optional<Real3> fallback = {}) const;
   std::string text(std::string_view key, const std::optional<std::string>& fallback = {}) const;
 
+  /// Text that is a path.
+  std::string path(std::string_view key, const std::optional<std::string>& fallback = {}) const;
+  /// In seconds, from a number of them or from "[days-]hours:minutes:seconds".
+  double duration(std::string_view key) const;
+  /// A list of particle ids, or just one.
+  std::vector<std::uint64_t> ids(std::string_view key) const;
+  /// A list of some of `names`, or just one.
+  Names subset(std::string_view key, const Names& names) const;
+  /// Changes how the resolved config spells a text that has been read.
+  void respell(std::string_view key, const std::string& text) const {
+    node_->find(key)->text = text;
+  }
+
   /// An index into `names`. `on` may also be spelt `true` or `yes`, and `off` likewise.
   int choice(std::string_view key, const Names& names, std::optional<int> fallback = {}) const;
   /// One choice for all axes, or a list of three.

@@ -72,6 +72,32 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return static_cast<std::int64_t>(*real);
 }
 
+std::optional<std::uint64_t> parse_id(std::string_view text) {
+  const std::string plain = plain_number(text);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  if (error == std::errc() && end == plain.data() + plain.size()) return value;
+  const auto whole = parse_integer(text);
+  if (!whole || *whole < 0) return std::nullopt;
+  return *whole;
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (text.find(':') == std::string_view::npos) return parse_real(text);
+  double seconds = 0;
+  for (const auto& [separator, unit] :
+       {std::pair('-', 86400), std::pair(':', 3600), std::pair(':', 60), std::pair('\0', 1)}) {
+    const std::size_t end = text.find(separator);
+    if (end == std::string_view::npos && separator == '-') continue;
+    if (end == std::string_view::npos && separator == ':') return std::nullopt;
+    const auto part = parse_real(text.substr(0, end));
+    if (!part || *part < 0) return std::nullopt;
+    seconds += *part * unit;
+    text.remove_prefix(end + 1);
+  }
+  return seconds;
+}
+
 std::string suggest(std::string_view name, std::span<const std::string> valid) {
   std::string list = fmt::format("valid here: {}", fmt::join(valid, ", "));
   const auto nearest =

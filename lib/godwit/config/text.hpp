@@ -18,6 +18,13 @@ std::optional<double> parse_real(std::string_view text);
 /// The same, if it is whole and exact: `4e6`, `4_000_000`, `4.0`; `010` is ten.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// The same, for the whole range of an unsigned 64-bit number.
+std::optional<std::uint64_t> parse_id(std::string_view text);
+
+/// Seconds, from a number of them or from "[days-]hours:minutes:seconds". "1:30" is neither, since
+/// it could be minutes or hours.
+std::optional<double> parse_duration(std::string_view text);
+
 /// The end of a message about a name that is not among `valid`: the nearest one, and the list.
 std::string suggest(std::string_view name, std::span<const std::string> valid);
 

@@ -13,6 +13,9 @@ namespace godwit {
 /// Asks the system to back host memory with huge pages, which spares long sweeps their TLB misses.
 void advise_huge_pages(std::span<std::byte> memory);
 
+/// Gives the pages of host memory that is no longer needed back to the system, before it is freed.
+void discard_pages(std::span<std::byte> memory);
+
 /// Throws the error for an allocation that failed.
 [[noreturn]] void throw_out_of_memory(const std::string& label, std::size_t bytes);
 

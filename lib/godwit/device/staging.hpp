@@ -7,6 +7,7 @@
 
 #include "godwit/comm/exchange.hpp"
 #include "godwit/device/buffer.hpp"
+#include "godwit/device/loops.hpp"
 
 namespace godwit {
 
@@ -66,5 +67,26 @@ class Staged final : public Inbox {
   Buffer<T> device_;
   Buffer<T, PinnedSpace> pinned_;
 };
+
+/// The values `value(k)`, for k in [0, count), on the host. They are valid until the buffer is
+/// reused.
+template <class T, class Value>
+std::span<const T> download(Staged<T>& buffer, std::int64_t count, const Value& value) {
+  buffer.reserve(count);
+  const std::span<T> values = buffer.device();
+  for_each_independent("download", count, KOKKOS_LAMBDA(std::int64_t k) { values[k] = value(k); });
+  buffer.to_wire(count);
+  return buffer.wire().first(count);
+}
+
+/// Has `fill(values)`, which runs on the host, set values on the device.
+template <class T, class Fill>
+void upload(Staged<T>& buffer, std::span<T> target, const Fill& fill) {
+  if (!on_gpu) return fill(target);
+  buffer.reserve(std::ssize(target));
+  fill(buffer.wire().first(target.size()));
+  copy_async<DeviceSpace, PinnedSpace>(target.data(), buffer.wire().data(), std::ssize(target));
+  fence();
+}
 
 }  // namespace godwit

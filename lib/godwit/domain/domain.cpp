@@ -1,5 +1,7 @@
 #include "godwit/domain/domain.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -14,6 +16,10 @@ Axis::Axis(int cell_count, double from, double to, Boundary kind)
       length(to - from),
       period(kind == Boundary::periodic ? length : 0),
       cells_per_length(cell_count / length) {}
+
+std::string Axis::why_not_admitted(double x) const {
+  return fmt::format("{} is outside the domain, [{}, {})", x, lower, upper);
+}
 
 int Axis::source_cell(int ghost) const {
   const int repeat = boundary == Boundary::periodic ? cells : 2 * cells;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 #include "godwit/device/backend.hpp"
 #include "godwit/domain/box.hpp"
@@ -58,6 +59,13 @@ struct Axis {
     if (x >= upper) x = boundary == Boundary::periodic ? lower : last;
     return reversed;
   }
+
+  /// Whether a particle may start at a position: it is not beyond a wall, or too far out to wrap.
+  bool admits(double x) const {
+    if (boundary == Boundary::periodic) return !lost(x);
+    return contains(x) || (boundary == Boundary::reflect && x == upper);
+  }
+  std::string why_not_admitted(double x) const;
 
   /// The cell that a ghost cell stands for: its periodic image, or its mirror image in a wall.
   int source_cell(int ghost) const;

@@ -7,8 +7,16 @@
 #include "godwit/device/buffer.hpp"
 #include "godwit/device/loops.hpp"
 #include "godwit/domain/box.hpp"
+#include "godwit/domain/dimension.hpp"
 
 namespace godwit {
+
+/// A field, as a model declares it.
+struct Mesh {
+  std::string name;
+  int components = 1;
+  Dimension dimension{};
+};
 
 /// A field as kernels see it. Cells are addressed by global index, and a cell's components lie
 /// side by side, so that a gather or a short halo row touches few cache lines.

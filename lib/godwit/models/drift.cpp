@@ -23,8 +23,6 @@ struct RandomVelocity {
   double speed;
 };
 
-using Start = Source::Start<RandomVelocity>;
-
 /// x += v dt
 struct FreeFlight {
   KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
@@ -40,11 +38,10 @@ struct FreeFlight {
 /// boundary. Errors are given as fractions of the most that the steps' rounding can add up to.
 struct ClosedForm {
   /// The error of a particle that is still alive.
-  KOKKOS_INLINE_FUNCTION double error(const Columns& particles, std::int64_t i) const {
+  KOKKOS_INLINE_FUNCTION double error(const Columns& particles, std::int64_t i,
+                                      const Motion& from) const {
     constexpr double wrong = std::numeric_limits<double>::infinity();
-    const std::uint64_t id = particles.id(i);
-    if (id >= count || particles(weight_column, i) != 1) return wrong;
-    const Motion from = start(id);
+    if (particles(weight_column, i) != 1) return wrong;
     double worst = 0;
     for (int d = 0; d < 3; ++d) {
       const Axis& axis = domain[d];
@@ -64,14 +61,13 @@ struct ClosedForm {
     return worst;
   }
 
-  /// Whether a particle has passed an absorbing wall that is moved out by `margin` roundings.
-  KOKKOS_INLINE_FUNCTION bool absorbed(std::uint64_t id, double margin) const {
-    const Motion from = start(id);
+  /// Whether a particle has passed an absorbing wall, or come within rounding of one.
+  KOKKOS_INLINE_FUNCTION bool may_be_absorbed(const Motion& from) const {
     for (int d = 0; d < 3; ++d) {
-      const double slack = margin * rounding(from, d);
+      const double slack = rounding(from, d);
       const double x = flown(from, d);
       if (domain[d].boundary == Boundary::absorb &&
-          (x < domain[d].lower - slack || x >= domain[d].upper + slack)) {
+          (x < domain[d].lower + slack || x >= domain[d].upper - slack)) {
         return true;
       }
     }
@@ -88,9 +84,7 @@ struct ClosedForm {
     return 4 * std::numeric_limits<double>::epsilon() * size * (steps + 1);
   }
 
-  Start start;
   Domain domain;
-  std::uint64_t count;
   double dt;
   double steps;
 };
@@ -105,7 +99,9 @@ class Drift final : public Model {
 
   Schema schema() const override {
     Schema schema;
-    schema.species = {{"particles", {{"velocity", 3, /*reflects=*/true}, {"weight"}}}};
+    schema.species = {
+        {"particles", {{"velocity", 3, dimension::velocity, /*reflects=*/true}, {"weight"}}}};
+    schema.mean_move.fill(velocity_.speed * dt_ / 2);
     return schema;
   }
 
@@ -116,14 +112,10 @@ class Drift final : public Model {
   double expected_particles(const Box& block) const override { return source_.expected_in(block); }
 
   void initialize(State& state) const override {
-    const auto list = source_.upload();
-    const Start start = source_.start(list, velocity_);
-    state.populate(
-        state.species[0], 0, source_.count(),
-        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, std::uint64_t id) {
-          const Motion motion = start(id);
-          particles.set_vector(position_column, i, motion.position);
-          particles.set_vector(velocity_column, i, motion.velocity);
+    source_.populate(
+        state, state.species[0], velocity_,
+        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, const Real3& velocity) {
+          particles.set_vector(velocity_column, i, velocity);
           particles(weight_column, i) = 1;
         });
   }
@@ -134,23 +126,19 @@ class Drift final : public Model {
   }
 
   std::vector<Check> checks(const State& state) const override {
-    const auto list = source_.upload();
-    const ClosedForm exact{source_.start(list, velocity_), state.domain,
-                           static_cast<std::uint64_t>(source_.count()), dt_,
-                           static_cast<double>(state.step)};
+    const ClosedForm exact{state.domain, dt_, static_cast<double>(state.step)};
     const Columns particles = state.species[0].columns();
-    const Tally errors = tally(
-        "drift:check", state.species[0].size(),
-        KOKKOS_LAMBDA(std::int64_t i) { return Tally::of(0, exact.error(particles, i)); });
+    const Tally errors = source_.tally_alive(
+        state, state.species[0], velocity_, KOKKOS_LAMBDA(std::int64_t i, const Motion& from) {
+          return Tally::of(0, exact.error(particles, i, from));
+        });
     std::vector<Check> checks{{"closed_form", all_reduce(state.comm, errors).max, 1}};
 
     // A particle that is alive is in its place. It remains to see that no other was absorbed.
     if (const std::int64_t absorbed = all_reduce(state.comm, state.absorbed.count).count()) {
-      const auto share = state.share_of(source_.count());
-      const std::int64_t first = share.first;
-      const Tally possible = tally(
-          "drift:absorbed", share.second - first, KOKKOS_LAMBDA(std::int64_t k) {
-            return Tally::of(exact.absorbed(first + k, -1) ? 1 : 0);
+      const Tally possible = source_.tally_all(
+          state, velocity_, KOKKOS_LAMBDA(const Motion& from) {
+            return Tally::of(exact.may_be_absorbed(from) ? 1 : 0);
           });
       const std::int64_t excess = absorbed - all_reduce(state.comm, possible).count();
       checks.push_back(

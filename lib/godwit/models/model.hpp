@@ -8,6 +8,7 @@
 
 #include "godwit/config/section.hpp"
 #include "godwit/device/fixed_point.hpp"
+#include "godwit/io/particle_file.hpp"
 #include "godwit/models/state.hpp"
 
 namespace godwit {
@@ -36,9 +37,13 @@ struct ModelInput {
   Section time;
   Domain domain;
   std::uint64_t seed;
+  /// Opens and checks a file of particles. It makes a relative path absolute, from the config's
+  /// folder.
+  std::function<std::shared_ptr<const ParticleFile>(ParticleFile::Choice&, const Domain&)>
+      open_particles;
 };
 
-/// The physics. Its constructor reads and checks the config, without Kokkos or MPI. All that
+/// The physics. Its constructor reads and checks the config, without Kokkos. All that
 /// changes from step to step lives in the `State`.
 class Model {
  public:

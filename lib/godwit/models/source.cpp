@@ -4,7 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/comm/post_office.hpp"
 
 namespace godwit {
 namespace {
@@ -24,12 +28,20 @@ Placement uniform_placement(const Domain& domain, std::uint64_t seed) {
   return placement;
 }
 
+[[noreturn]] void refuse_outside(const Section& section, std::string_view key, const Domain& domain,
+                                 int d, double x) {
+  section.refuse(key, fmt::format("{} = {}", "xyz"[d], domain[d].why_not_admitted(x)));
+}
+
 void require_inside(const Section& section, std::string_view key, const Domain& domain, int d,
                     double x) {
-  if (x < domain[d].lower || x > domain[d].upper) {
-    section.refuse(key, fmt::format("{} = {} is outside the domain, which goes from {} to {}",
-                                    "xyz"[d], x, domain[d].lower, domain[d].upper));
-  }
+  if (x < domain[d].lower || x > domain[d].upper) refuse_outside(section, key, domain, d, x);
+}
+
+std::span<const double> download_ids(const Columns& columns, std::int64_t first, std::int64_t count,
+                                     Staged<double>& buffer) {
+  return download(
+      buffer, count, KOKKOS_LAMBDA(std::int64_t k) { return columns(id_column, first + k); });
 }
 
 /// The fraction of a clump that lies in [from, to) along an axis, once its tails are folded in.
@@ -60,11 +72,16 @@ double box_fraction(double lower, double side, double from, double to) {
 
 Source::Source(const ModelInput& input)
     : domain_(input.domain), placement_(uniform_placement(input.domain, input.seed)) {
-  const Section particles = input.config.section(
-      "particles", {"count", "list", "distribution", "lower", "upper", "center", "sigma"});
-  if (particles.one_of({"count", "list"}) == "list") {
+  const Section particles =
+      input.config.section("particles", {"count", "list", "file", "distribution", "lower", "upper",
+                                         "center", "sigma", "species", "iteration"});
+  const std::string kind = particles.one_of({"count", "list", "file"});
+  if (kind == "list") {
     read_list(particles);
+  } else if (kind == "file") {
+    read_file(particles, input);
   } else {
+    drawn_ = true;
     count_ = particles.integer("count", {0, max_particles});
     read_distribution(particles);
   }
@@ -75,17 +92,28 @@ void Source::read_list(const Section& particles) {
     const Motion motion{item.reals("position", Sign::any),
                         item.reals("velocity", Sign::any, Real3{})};
     for (int d = 0; d < 3; ++d) {
-      const double x = motion.position[d];
-      if (domain_[d].boundary != Boundary::periodic || domain_[d].lost(x)) {
-        require_inside(item, "position", domain_, d, x);
-      }
-      if (domain_[d].boundary == Boundary::absorb && x == domain_[d].upper) {
-        item.refuse("position", "is on an upper absorbing wall, which is outside the domain");
-      }
+      if (!domain_[d].admits(motion.position[d]))
+        refuse_outside(item, "position", domain_, d, motion.position[d]);
     }
-    list_.push_back(motion);
+    list_.push_back({list_.size(), motion});
   }
   count_ = std::ssize(list_);
+}
+
+void Source::read_file(const Section& particles, const ModelInput& input) {
+  ParticleFile::Choice choice{particles.path("file"), {}, {}};
+  if (particles.has("species")) choice.species = particles.text("species");
+  if (particles.has("iteration")) {
+    choice.iteration =
+        particles.integer("iteration", {0, std::numeric_limits<std::int64_t>::max()});
+  }
+  try {
+    file_ = input.open_particles(choice, domain_);
+  } catch (const InputError& error) {
+    particles.refuse("file", error.what());
+  }
+  particles.respell("file", choice.path);
+  count_ = file_->count();
 }
 
 void Source::read_distribution(const Section& particles) {
@@ -130,12 +158,59 @@ double Source::expected_in(const Box& block) const {
   return expected;
 }
 
-Real3 Source::listed_speeds() const {
+Real3 Source::given_speeds() const {
+  if (file_) return file_->top_speeds();
   Real3 speeds{};
-  for (const Motion& motion : list_) {
-    for (int d = 0; d < 3; ++d) speeds[d] = std::max(speeds[d], std::fabs(motion.velocity[d]));
+  for (const Seed& seed : list_) {
+    for (int d = 0; d < 3; ++d) speeds[d] = std::max(speeds[d], std::fabs(seed.motion.velocity[d]));
   }
   return speeds;
+}
+
+std::vector<Seed> Source::read(std::int64_t number, std::int64_t count) const {
+  if (drawn_) return {};
+  if (file_) return file_->read(number, count);
+  return {list_.begin() + number, list_.begin() + number + count};
+}
+
+void Source::for_each_batch_alive(const State& state, const Particles& particles,
+                                  const Batch& work) const {
+  if (drawn_) return work(0, particles.size(), {});
+
+  // Ranks read even shares of the starts, and the post office brings each to its particle.
+  using Numbers = std::array<double, 6>;
+  PostOffice office(state.comm, Numbers().size());
+  std::vector<std::uint64_t> ids;
+  Partition{count_, state.comm.size()}.for_each_batch(
+      state.comm.rank(), batch, [&](std::int64_t number, std::int64_t count) {
+        std::vector<double> rows;
+        ids.clear();
+        for (const Seed& seed : read(number, count)) {
+          const auto row = std::bit_cast<Numbers>(seed.motion);
+          ids.push_back(seed.id);
+          rows.insert(rows.end(), row.begin(), row.end());
+        }
+        office.post(ids, rows);
+      });
+
+  std::int64_t most = particles.size();
+  MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT64_T, MPI_MAX, state.comm.get());
+  Staged<double> buffer("ids", host_transport);
+  for (std::int64_t first = 0; first < most; first += batch) {
+    const std::int64_t count = std::clamp<std::int64_t>(particles.size() - first, 0, batch);
+    ids.clear();
+    for (const double id : download_ids(particles.columns(), first, count, buffer)) {
+      ids.push_back(std::bit_cast<std::uint64_t>(id));
+    }
+    const std::vector<double> rows = office.fetch(ids).rows;
+    std::vector<Seed> seeds;
+    for (const std::uint64_t id : ids) {
+      Numbers row{};
+      std::copy_n(&rows[seeds.size() * row.size()], row.size(), row.begin());
+      seeds.push_back({id, std::bit_cast<Motion>(row)});
+    }
+    work(first, count, Buffer<Seed>("given particles", seeds).span());
+  }
 }
 
 }  // namespace godwit

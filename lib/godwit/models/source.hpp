@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,11 +9,6 @@
 #include "godwit/models/model.hpp"
 
 namespace godwit {
-
-struct Motion {
-  Real3 position;
-  Real3 velocity;
-};
 
 /// Where particles start, as a function of their id.
 struct Placement {
@@ -35,46 +31,122 @@ struct Placement {
   Random random;
 };
 
-/// The `particles` section: a count and a distribution, or a list. Ids count from 0.
+/// The starts of a batch of particles, for kernels: given, or else drawn from their ids.
+template <class Velocity>
+struct Starts {
+  /// The k-th of the batch, whose id is `id` unless it is given.
+  KOKKOS_FORCEINLINE_FUNCTION Seed operator()(std::int64_t k, std::uint64_t id) const {
+    if (!given.empty()) return given[k];
+    const Real3 x = placement.position(id);
+    return {id, {x, velocity(id, x)}};
+  }
+
+  std::span<const Seed> given;
+  Placement placement;
+  Velocity velocity;
+};
+
+/// The `particles` section: a count and a distribution, a list, or a file. A particle that is drawn
+/// at random gets `velocity(id, position)` from its model.
 class Source {
  public:
   explicit Source(const ModelInput& input);
 
   std::int64_t count() const { return count_; }
+  bool drawn() const { return drawn_; }
   double expected_in(const Box& block) const;
-  /// The largest listed speed along each axis.
-  Real3 listed_speeds() const;
+  /// The largest speed along each axis in the list or the file.
+  Real3 given_speeds() const;
 
-  /// A particle's start, for kernels. One that is not listed gets `velocity(id, position)`.
-  template <class Velocity>
-  struct Start {
-    KOKKOS_FORCEINLINE_FUNCTION Motion operator()(std::uint64_t id) const {
-      if (!list.empty()) return list[id];
-      const Real3 x = placement.position(id);
-      return {x, velocity(id, x)};
-    }
+  /// Collective. Creates the particles; `set(columns, i, velocity)` gives each its attributes.
+  template <class Velocity, class Set>
+  void populate(State& state, Particles& particles, const Velocity& velocity,
+                const Set& set) const {
+    state.add_in_batches(particles, count_, [&](std::int64_t first, std::int64_t number) {
+      const Buffer<Seed> given("given particles", read(number, particles.size() - first));
+      create(particles, first, number, Starts<Velocity>{given.span(), placement_, velocity}, set);
+      fence();
+    });
+  }
 
-    std::span<const Motion> list;
-    Placement placement;
-    Velocity velocity;
-  };
+  /// Collective. Combines `term(i, start)` over this rank's particles, wherever they came from.
+  template <class Velocity, class Term>
+  Tally tally_alive(const State& state, const Particles& particles, const Velocity& velocity,
+                    const Term& term) const {
+    Tally total;
+    for_each_batch_alive(state, particles, [&](std::int64_t first, std::int64_t count, auto given) {
+      total += tally_batch(particles.columns(), first, count,
+                           Starts<Velocity>{given, placement_, velocity}, term);
+    });
+    return total;
+  }
 
-  /// The list, on the device. It must outlive a `Start` made from it.
-  Buffer<Motion> upload() const { return {"listed particles", list_}; }
+  /// Combines `term(start)` over this rank's even share of all the particles that there were.
+  template <class Velocity, class Term>
+  Tally tally_all(const State& state, const Velocity& velocity, const Term& term) const {
+    Tally total;
+    Partition{count_, state.comm.size()}.for_each_batch(
+        state.comm.rank(), batch, [&](std::int64_t number, std::int64_t count) {
+          const Buffer<Seed> given("given particles", read(number, count));
+          total += tally_batch(number, count, Starts<Velocity>{given.span(), placement_, velocity},
+                               term);
+        });
+    return total;
+  }
 
-  template <class Velocity>
-  Start<Velocity> start(const Buffer<Motion>& uploaded, const Velocity& velocity) const {
-    return {uploaded.span(), placement_, velocity};
+  // The kernels of the above. They are public only because nvcc allows none in a private member.
+
+  template <class Start, class Set>
+  static void create(const Particles& particles, std::int64_t first, std::int64_t number,
+                     const Start& start, const Set& set) {
+    const Columns columns = particles.columns();
+    for_each_independent(
+        "particles:make", particles.size() - first, KOKKOS_LAMBDA(std::int64_t k) {
+          const Seed seed = start(k, number + k);
+          columns.set_id(first + k, seed.id);
+          columns.set_vector(position_column, first + k, seed.motion.position);
+          set(columns, first + k, seed.motion.velocity);
+        });
+  }
+
+  template <class Start, class Term>
+  static Tally tally_batch(const Columns& columns, std::int64_t first, std::int64_t count,
+                           const Start& start, const Term& term) {
+    return tally(
+        "check:alive", count, KOKKOS_LAMBDA(std::int64_t k) {
+          return term(first + k, start(k, columns.id(first + k)).motion);
+        });
+  }
+
+  template <class Start, class Term>
+  static Tally tally_batch(std::int64_t number, std::int64_t count, const Start& start,
+                           const Term& term) {
+    return tally(
+        "check:all", count,
+        KOKKOS_LAMBDA(std::int64_t k) { return term(start(k, number + k).motion); });
   }
 
  private:
+  static constexpr std::int64_t batch = 1 << 18;
+
   void read_list(const Section& particles);
+  void read_file(const Section& particles, const ModelInput& input);
   void read_distribution(const Section& particles);
+
+  /// The given particles from `number` on, or none if they are drawn.
+  std::vector<Seed> read(std::int64_t number, std::int64_t count) const;
+
+  using Batch = std::function<void(std::int64_t first, std::int64_t count, std::span<const Seed>)>;
+  /// Collective. Calls `work` for stretches of the store, with their starts if those were given.
+  void for_each_batch_alive(const State& state, const Particles& particles,
+                            const Batch& work) const;
 
   Domain domain_;
   Placement placement_;
+  bool drawn_ = false;
   std::int64_t count_ = 0;
-  std::vector<Motion> list_;
+  std::vector<Seed> list_;
+  std::shared_ptr<const ParticleFile> file_;
 };
 
 }  // namespace godwit

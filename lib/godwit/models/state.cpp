@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "godwit/device/hash.hpp"
+#include "godwit/comm/hash.hpp"
 
 namespace godwit {
 
@@ -42,30 +42,27 @@ Records State::migrate(Particles& particles) {
 // Each rank makes an even share of the particles, wherever they lie, and migration takes them
 // home. Batches keep the buffers small beside the store.
 void State::add_in_batches(Particles& particles, std::int64_t count, const Batch& make) {
-  constexpr std::int64_t batch = on_gpu ? 1 << 20 : 1 << 14;
-  const auto [begin, end] = share_of(count);
-  const std::int64_t largest_share = (count + comm.size() - 1) / comm.size();
-  for (std::int64_t done = 0; done < largest_share; done += batch) {
-    const std::int64_t first = particles.size();
-    const std::int64_t added = std::clamp<std::int64_t>(end - begin - done, 0, batch);
-    particles.resize(first + added);
-    make(first, begin + done);
-    created.count += Tally::of(added);
-    created.ids += hash_ids(particles, first);
-    godwit::push(particles, domain, home, StayPut{}, first);
-    migrate(particles);
-  }
+  constexpr std::int64_t batch = on_gpu ? 1 << 20 : 1 << 15;
+  Partition{count, comm.size()}.for_each_batch(
+      comm.rank(), batch, [&](std::int64_t number, std::int64_t added) {
+        const std::int64_t first = particles.size();
+        particles.resize(first + added);
+        make(first, number);
+        created.count += Tally::of(added);
+        created.ids += hash_ids(particles, first);
+        godwit::push(particles, domain, home, StayPut{}, first);
+        migrate(particles);
+      });
+}
+
+std::int64_t State::particle_count() const {
+  std::int64_t count = 0;
+  for (const Particles& particles : species) count += particles.size();
+  return count;
 }
 
 HaloPlan State::plan_halo(int ghost_width) const {
   return {domain, blocks, comm.rank(), ghost_width, *exchange_};
-}
-
-std::pair<std::int64_t, std::int64_t> State::share_of(std::int64_t count) const {
-  const auto start = [&](std::int64_t rank) {
-    return rank * (count / comm.size()) + std::min(rank, count % comm.size());
-  };
-  return {start(comm.rank()), start(comm.rank() + 1)};
 }
 
 Tally hash_ids(const Particles& particles, std::int64_t first) {

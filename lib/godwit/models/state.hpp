@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "godwit/comm/communicator.hpp"
+#include "godwit/comm/partition.hpp"
 #include "godwit/comm/tally.hpp"
 #include "godwit/device/phases.hpp"
 #include "godwit/grid/halo.hpp"
@@ -14,12 +15,6 @@
 #include "godwit/particles/push.hpp"
 
 namespace godwit {
-
-/// A field, as a model declares it.
-struct Mesh {
-  std::string name;
-  int components = 1;
-};
 
 /// All that a model keeps from one step to the next. The digest covers species and meshes.
 struct Schema {
@@ -31,6 +26,7 @@ struct Schema {
   /// The model's working memory besides, for the estimate of what a run needs.
   int scratch_bytes_per_cell = 0;
   int scratch_bytes_per_particle = 0;
+  Real3 mean_move{};  // the distance that a particle covers in a step, along each axis
 };
 
 struct ExchangeSettings {
@@ -57,25 +53,17 @@ class State {
   /// Collective. Returns the particles that walls absorbed, valid until the next migration.
   Records migrate(Particles& particles);
 
-  /// Collective. Creates the particles with ids [first_id, first_id + count), each on its owner.
-  /// `make(columns, i, id)` sets the position and attributes of particle `i` from its id alone.
-  template <class Make>
-  void populate(Particles& particles, std::int64_t first_id, std::int64_t count, const Make& make) {
-    add_in_batches(particles, count, [&](std::int64_t first, std::int64_t number) {
-      create(particles, first, first_id + number, make);
-    });
-  }
-
-  /// Collective. `make` is called with the store grown by a batch: from its index `first` on, it
-  /// is to hold the particles from `number` on, out of `count`.
+  /// Collective. Adds `count` particles, each on its owner. `make` is called with the store grown
+  /// by a batch: from its index `first` on, it is to hold the particles from `number` on, out of
+  /// `count`.
   using Batch = std::function<void(std::int64_t first, std::int64_t number)>;
   void add_in_batches(Particles& particles, std::int64_t count, const Batch& make);
 
   /// Collective.
   HaloPlan plan_halo(int ghost_width) const;
 
-  /// The part of [0, count) that falls to this rank when all take an even share.
-  std::pair<std::int64_t, std::int64_t> share_of(std::int64_t count) const;
+  /// On this rank, of all species.
+  std::int64_t particle_count() const;
 
   Communicator comm;
   Domain domain;
@@ -99,18 +87,6 @@ class State {
   Ledger absorbed;
   /// The particles that this rank has sent away.
   std::int64_t sent = 0;
-
-  /// Public only because nvcc allows no kernel in a private member.
-  template <class Make>
-  static void create(const Particles& particles, std::int64_t first, std::int64_t first_id,
-                     const Make& make) {
-    const Columns columns = particles.columns();
-    for_each_independent(
-        "particles:make", particles.size() - first, KOKKOS_LAMBDA(std::int64_t k) {
-          columns.set_id(first + k, first_id + k);
-          make(columns, first + k, first_id + k);
-        });
-  }
 
  private:
   std::unique_ptr<SparseExchange> exchange_;

@@ -44,13 +44,16 @@ Particles::Particles(Species species)
 
 void Particles::reserve(std::int64_t count) {
   if (count <= capacity_) return;
-  const std::int64_t capacity = capacity_for(count);
+  // A store that has had to grow will again. A CPU's spare room costs nothing until it is used.
+  const std::int64_t capacity = capacity_for(on_gpu ? count : std::max(count, capacity_ * 3 / 2));
   Buffer<double> grown("particles", capacity * column_count_);
   for (int column = 0; column < column_count_; ++column) {
-    copy_async<DeviceSpace, DeviceSpace>(grown.span().data() + column * capacity,
-                                         words_.span().data() + column * capacity_, size_);
+    const auto old = words_.span().subspan(column * capacity_, size_);
+    copy_async<DeviceSpace, DeviceSpace>(&grown.span()[column * capacity], old.data(), size_);
+    fence();
+    if (!on_gpu)
+      discard_pages(std::as_writable_bytes(old));  // So there are never two whole stores.
   }
-  fence();
   words_ = std::move(grown);
   leavers_ = Buffer<std::int64_t>("leavers", capacity);
   capacity_ = capacity;

@@ -8,6 +8,7 @@
 #include "godwit/device/loops.hpp"
 #include "godwit/device/staging.hpp"
 #include "godwit/domain/box.hpp"
+#include "godwit/domain/dimension.hpp"
 
 namespace godwit {
 
@@ -19,6 +20,7 @@ inline constexpr int first_attribute_column = 4;
 struct Attribute {
   std::string name;
   int components = 1;
+  Dimension dimension{};
   /// A wall that reflects a particle reverses this vector's normal component. At most one has it.
   bool reflects = false;
 };
@@ -31,6 +33,17 @@ struct Species {
   int columns() const;
   /// The first column of the attribute that reflects, or -1.
   int reflecting_column() const;
+};
+
+struct Motion {
+  Real3 position;
+  Real3 velocity;
+};
+
+/// A particle as it starts.
+struct Seed {
+  std::uint64_t id;
+  Motion motion;
 };
 
 /// Particles as kernels see them.

@@ -7,7 +7,7 @@
 namespace godwit {
 namespace {
 
-enum : std::uint8_t { particles_term, absorbed_term, first_quantity_term };
+enum : std::uint8_t { particles_term, absorbed_term, stop_term, first_quantity_term };
 
 }  // namespace
 
@@ -25,18 +25,15 @@ std::vector<std::string> Diagnostics::quantity_names() const {
   return names;
 }
 
-std::optional<Summary> Diagnostics::submit(const State& state, bool measure) {
-  std::int64_t count = 0;
-  for (const Particles& particles : state.species) count += particles.size();
+void Diagnostics::submit(const State& state, bool measure, bool wish_to_stop) {
+  const std::int64_t count = state.particle_count();
   terms_[particles_term] = Tally::of(count, static_cast<double>(count));
   terms_[absorbed_term] = state.absorbed.count;
+  terms_[stop_term] = Tally::of(wish_to_stop ? 1 : 0);
   if (measure) model_->measure(state, std::span(terms_).subspan(first_quantity_term));
-
-  const auto previous = collect();
   reduction_.start(terms_);
   pending_step_ = state.step;
   pending_measured_ = measure;
-  return previous;
 }
 
 std::optional<Summary> Diagnostics::collect() {
@@ -44,6 +41,7 @@ std::optional<Summary> Diagnostics::collect() {
   const std::int64_t step = *pending_step_;
   pending_step_.reset();
   const auto sums = reduction_.collect();
+  stop_wished_ = stop_wished_ || sums[stop_term].count() > 0;
   for (std::size_t q = 0; pending_measured_ && q < quantities_.size(); ++q) {
     const Quantity& quantity = quantities_[q];
     const Tally& sum = sums[first_quantity_term + q];

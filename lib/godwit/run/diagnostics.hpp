@@ -31,11 +31,14 @@ class Diagnostics {
   std::vector<std::string> quantity_names() const;
 
   /// Collective. Starts the reduction for the state's step, with the model's quantities if
-  /// `measure`. Returns the summary of the step that was submitted before, if there is one.
-  std::optional<Summary> submit(const State& state, bool measure);
+  /// `measure`. The one before must have been collected.
+  void submit(const State& state, bool measure, bool wish_to_stop);
 
-  /// Collective. Waits for the summary of the step that was submitted last.
+  /// Collective. The summary of the step that was submitted last, unless it has been collected.
   std::optional<Summary> collect();
+
+  /// Whether any rank wished to stop in a step that has been collected.
+  bool stop_wished() const { return stop_wished_; }
 
  private:
   const Model* model_;
@@ -45,6 +48,7 @@ class Diagnostics {
   LaggedReduction reduction_;
   std::optional<std::int64_t> pending_step_;
   bool pending_measured_ = false;
+  bool stop_wished_ = false;
 };
 
 }  // namespace godwit

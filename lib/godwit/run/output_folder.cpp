@@ -1,94 +1,77 @@
 #include "godwit/run/output_folder.hpp"
 
-#include <fmt/format.h>
-#include <sys/file.h>
-
-#include <array>
-#include <cerrno>
 #include <system_error>
 #include <utility>
 
 namespace godwit {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* report_name = "report.yaml";
-constexpr const char* diagnostics_name = "diagnostics.csv";
-constexpr std::array run_files{report_name, diagnostics_name};
-
-[[noreturn]] void throw_cannot_write(const fs::path& path, int error = errno) {
-  throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
-}
-
-void write(std::FILE* file, const fs::path& path, std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), file) != text.size()) throw_cannot_write(path);
-}
-
-void flush(std::FILE* file, const fs::path& path) {
-  if (std::fflush(file) != 0) throw_cannot_write(path);
+File lock_file(const fs::path& dir) {
+  std::error_code error;
+  fs::create_directories(dir, error);
+  if (error) throw std::system_error(error, "cannot write " + dir.string());
+  File lock(dir / ".lock", "a");
+  if (!lock.try_lock()) throw std::runtime_error("another run is writing to " + dir.string());
+  return lock;
 }
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path dir, const std::vector<std::string>& quantities)
-    : dir_(std::move(dir)), csv_path_(dir_ / diagnostics_name) {
-  std::error_code error;
-  fs::create_directories(dir_, error);
-  if (error) throw_cannot_write(dir_, error.value());
+OutputFolder::OutputFolder(fs::path dir) : dir_(std::move(dir)), lock_(lock_file(dir_)) {}
 
-  lock_ = open(dir_ / ".lock", "a");
-  // Some parallel file systems have no locks, and give another error; a run there goes ahead.
-  if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw std::runtime_error("another run is writing to " + dir_.string());
+fs::path OutputFolder::aside(const fs::path& name) {
+  for (int number = 1; !previous_; ++number) {
+    const fs::path candidate = dir_ / ("previous-" + std::to_string(number));
+    if (!fs::exists(candidate)) previous_ = candidate;
   }
-  move_earlier_run_aside();
-
-  csv_ = open(csv_path_, "w");
-  write(csv_.get(), csv_path_,
-        fmt::format("step,time,particles,absorbed{}{}\n", quantities.empty() ? "" : ",",
-                    fmt::join(quantities, ",")));
-  flush(csv_.get(), csv_path_);
+  fs::create_directories((*previous_ / name).parent_path());
+  return *previous_ / name;
 }
 
-OutputFolder::File OutputFolder::open(const fs::path& path, const char* mode) {
-  File file(std::fopen(path.c_str(), mode));
-  if (!file) throw_cannot_write(path);
-  return file;
+void OutputFolder::set_aside(const fs::path& name) {
+  if (fs::exists(fs::symlink_status(dir_ / name))) fs::rename(dir_ / name, aside(name));
 }
 
-void OutputFolder::move_earlier_run_aside() {
-  for (const char* name : run_files) {
-    if (!fs::exists(fs::symlink_status(dir_ / name))) continue;
-    for (int number = 1; !previous_; ++number) {
-      const fs::path candidate = dir_ / fmt::format("previous-{}", number);
-      if (!fs::exists(candidate) && fs::create_directory(candidate)) previous_ = candidate;
+void OutputFolder::make_way(std::int64_t first_step, const std::optional<fs::path>& checkpoint) {
+  first_step_ = first_step;
+  if (checkpoint) {
+    const fs::path folder = fs::absolute(*checkpoint).lexically_normal().parent_path();
+    std::error_code not_there;
+    if (folder.filename() == checkpoints_name) history_ = folder.parent_path();
+    if (fs::equivalent(folder, dir_ / checkpoints_name, not_there)) history_ = dir_;
+  }
+  if (history_ != dir_) {
+    // Checkpoints first: after a kill on the way, none is left without the files that go with it.
+    for (const char* name :
+         {checkpoints_name, snapshots_name, tracks_name, diagnostics_name, report_name}) {
+      set_aside(name);
     }
-    fs::rename(dir_ / name, *previous_ / name);
+    return;
   }
+  for (const char* folder : {checkpoints_name, snapshots_name}) {
+    for (const auto& [step, path] : step_files(dir_ / folder)) {
+      if (step > first_step) set_aside(folder / path.filename());
+    }
+  }
+  set_aside(report_name);
 }
 
-void OutputFolder::add_row(const Summary& summary) {
-  fmt::memory_buffer row;
-  fmt::format_to(std::back_inserter(row), "{},{},{},{}", summary.step, summary.time,
-                 summary.particles, summary.absorbed);
-  for (const double value : summary.values) fmt::format_to(std::back_inserter(row), ",{}", value);
-  row.push_back('\n');
-  write(csv_.get(), csv_path_, {row.data(), row.size()});
-  if (since_flush_.seconds() > 1) {
-    flush(csv_.get(), csv_path_);
-    since_flush_ = {};
-  }
+StepTable OutputFolder::table(const char* name, const std::string& header) {
+  return {dir_ / name, header, history_ ? *history_ / name : fs::path(), first_step_,
+          [&] { fs::copy_file(dir_ / name, aside(name)); }};
 }
 
-void OutputFolder::finish(const std::string& report) {
-  flush(csv_.get(), csv_path_);
-  // Under another name first, so that a report that exists is whole.
-  const fs::path partial = dir_ / ".report.partial";
-  const File file = open(partial, "w");
-  write(file.get(), dir_ / report_name, report);
-  flush(file.get(), dir_ / report_name);
-  fs::rename(partial, dir_ / report_name);
+void OutputFolder::write_report(const std::string& text) const {
+  const fs::path path = dir_ / report_name;
+  File file(partial_path(path), "w");
+  file.write(text);
+  file.flush();
+  publish(path);
+}
+
+void OutputFolder::prune_checkpoints(std::int64_t keep) const {
+  auto files = step_files(dir_ / checkpoints_name);
+  for (; std::ssize(files) > keep; files.erase(files.begin())) fs::remove(files.begin()->second);
 }
 
 }  // namespace godwit

@@ -1,46 +1,49 @@
 #pragma once
 
-#include <cstdio>
-#include <filesystem>
-#include <memory>
+#include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "godwit/run/diagnostics.hpp"
+#include "godwit/io/step_table.hpp"
 
 namespace godwit {
 
-/// A run's folder and its text files, on one rank. Every failure throws, with the path.
+inline constexpr const char* report_name = "report.yaml";
+inline constexpr const char* diagnostics_name = "diagnostics.csv";
+inline constexpr const char* tracks_name = "tracks.csv";
+inline constexpr const char* snapshots_name = "snapshots";
+inline constexpr const char* checkpoints_name = "checkpoints";
+
+/// A run's folder, on one rank. It sees to it that no earlier run's file is lost.
 class OutputFolder {
  public:
-  /// Creates the folder, keeps other runs out of it, and moves an earlier run's files aside.
-  OutputFolder(std::filesystem::path dir, const std::vector<std::string>& quantities);
+  /// Creates the folder, and keeps other runs out of it. It changes nothing that is there.
+  explicit OutputFolder(fs::path dir);
 
-  /// Where an earlier run's files went, if there were any.
-  const std::optional<std::filesystem::path>& previous() const { return previous_; }
+  /// Makes way for a run from `first_step`, perhaps from a checkpoint. If that is one of this
+  /// folder's own, the files up to that step stay. All else goes to `previous-N/`.
+  void make_way(std::int64_t first_step, const std::optional<fs::path>& checkpoint);
 
-  /// Adds a row to `diagnostics.csv`. Rows are flushed at most once a second.
-  void add_row(const Summary& summary);
+  /// Starts a table, with the earlier rows of the checkpoint's run.
+  StepTable table(const char* name, const std::string& header);
 
-  /// Completes `diagnostics.csv`, and writes `report.yaml`.
-  void finish(const std::string& report);
+  /// Where an earlier run's files went, if any did.
+  const std::optional<fs::path>& previous() const { return previous_; }
+
+  void write_report(const std::string& text) const;
+  /// Removes all but the newest checkpoints.
+  void prune_checkpoints(std::int64_t keep) const;
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-  using File = std::unique_ptr<std::FILE, Close>;
+  /// The place in `previous-N/` for a file of this folder.
+  fs::path aside(const fs::path& name);
+  void set_aside(const fs::path& name);
 
-  static File open(const std::filesystem::path& path, const char* mode);
-  void move_earlier_run_aside();
-
-  std::filesystem::path dir_;
-  std::filesystem::path csv_path_;
-  std::optional<std::filesystem::path> previous_;
+  fs::path dir_;
   File lock_;
-  File csv_;
-  Stopwatch since_flush_;
+  std::int64_t first_step_ = 0;
+  std::optional<fs::path> history_;  // the folder of the checkpoint's run
+  std::optional<fs::path> previous_;
 };
 
 }  // namespace godwit

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "godwit/device/memory.hpp"
 #include "godwit/run/build_info.hpp"
-#include "godwit/run/memory.hpp"
+#include "godwit/run/footprint.hpp"
 
 namespace godwit {
 namespace {
@@ -26,7 +27,7 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
   blocks.for_each_overlap(grid, [&](int /*rank*/, const Box& block) {
     if (block.volume() < smallest.volume()) smallest = block;
     if (block.volume() > largest.volume()) largest = block;
-    const double bytes = Footprint(model, schema, block).total();
+    const double bytes = Footprint(model, schema, problem.domain, block).total();
     most_bytes = std::max(most_bytes, bytes);
     total_bytes += bytes;
   });
@@ -50,7 +51,7 @@ std::string banner(const Problem& problem, const Decomposition& blocks) {
       build.version, build.commit, Overview(problem, blocks).text, build.kokkos, device_name(),
       problem.exchange.protocol, build.mpi,
       problem.exchange.transport == Transport::staged ? ", staged through host memory" : "",
-      problem.output_dir.string());
+      problem.output.dir.string());
 }
 
 }  // namespace godwit

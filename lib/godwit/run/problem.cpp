@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::int64_t max_cells_per_axis = 500'000'000;
 constexpr double max_cells = 1e15;
-constexpr std::int64_t max_steps = 1'000'000'000'000'000;
 
 Domain read_domain(const Section& config) {
   const Section section = config.section("domain", {"cells", "lower", "upper", "boundary"});
@@ -70,10 +69,14 @@ std::optional<std::uint64_t> read_digest(const Section& config) {
   return digest;
 }
 
-Problem resolve(Node tree, const std::string& file_name, const std::vector<ModelEntry>& models) {
+using OpenParticles = decltype(ModelInput::open_particles);
+
+Problem resolve(Node tree, const std::string& file_name, const std::vector<ModelEntry>& models,
+                const OpenParticles& open_particles) {
   Names model_names;
   for (const ModelEntry& entry : models) model_names.push_back(entry.name);
-  Names keys{"model", "seed", "domain", "time", "particles", "exchange", "output", "expect"};
+  Names keys{"model",    "seed",   "domain",     "time",  "particles",
+             "exchange", "output", "checkpoint", "expect"};
   keys.insert(keys.end(), model_names.begin(), model_names.end());
 
   Problem problem;
@@ -87,33 +90,54 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
   }
   const auto seed = config.integer("seed", {0, std::numeric_limits<std::int64_t>::max()}, 1);
   problem.domain = read_domain(config);
-  const Section time = config.section("time", {"steps", "dt"});
+  const Section time = config.section("time", {"steps", "dt", "wall_limit"});
   problem.steps = time.integer("steps", {0, max_steps});
-  problem.model = entry.read({config, time, problem.domain, static_cast<std::uint64_t>(seed)});
+  if (time.has("wall_limit")) problem.wall_limit = time.duration("wall_limit");
+  problem.model = entry.read({config, time, problem.domain, static_cast<std::uint64_t>(seed),
+                              [&](ParticleFile::Choice& choice, const Domain& domain) {
+                                return problem.particle_file = open_particles(choice, domain);
+                              }});
+  problem.models = models;
   problem.exchange = read_exchange(config);
-
-  const Section output = config.section("output", {"dir", "diagnostics_every"});
-  problem.output_dir =
-      output.text("dir", ("out" / std::filesystem::path(file_name).stem()).string());
-  problem.diagnostics_every = output.integer("diagnostics_every", {0, max_steps}, 10);
+  problem.output = read_output(config, file_name, problem.model->schema());
   problem.expected_digest = read_digest(config);
   config.refuse_unused();
   problem.config = std::move(tree);
   return problem;
 }
 
-/// The part of a resolved config that decides the digest.
+/// The part of a config that decides the digest.
 Node physics(Node config) {
-  for (const char* section : {"exchange", "output", "expect"}) config.erase(section);
+  for (const char* section : {"exchange", "output", "checkpoint", "expect"}) config.erase(section);
+  if (Node* time = config.find("time")) time->erase("wall_limit");
   return config;
 }
 
+/// The physics of another config, with this release's defaults. It is taken to have the same file
+/// of particles as `problem`, if it has one.
+Node resolved_physics(const Problem& problem, const std::string& text, const std::string& name) {
+  const auto same_file = [&](ParticleFile::Choice& choice, const Domain& /*domain*/) {
+    if (!problem.particle_file) throw InputError("this run has none");
+    choice.path = problem.config.find("particles")->find("file")->text;
+    return problem.particle_file;
+  };
+  return physics(
+      resolve(physics(parse_config(text, name)), name, problem.models, same_file).config);
+}
+
+/// The node with a dotted key, or else the nearest map that would hold it.
+const Node& nearest(const Node& config, std::string_view key) {
+  const std::size_t dot = key.find('.');
+  const Node* child = config.find(key.substr(0, dot));
+  if (child == nullptr) return config;
+  return dot == std::string_view::npos ? *child : nearest(*child, key.substr(dot + 1));
+}
+
 /// Whether a digest that the file expects still applies after the overrides.
-bool same_as_in_file(const Problem& problem, const ConfigInput& input,
-                     const std::vector<ModelEntry>& models) {
+bool same_as_in_file(const Problem& problem, const ConfigInput& input) {
+  if (problem.particle_file && nearest(problem.config, "particles.file").overridden) return false;
   try {
-    const Node file = physics(parse_config(input.text, input.file_name));
-    return !first_difference(physics(resolve(file, input.file_name, models).config),
+    return !first_difference(resolved_physics(problem, input.text, input.file_name),
                              physics(problem.config));
   } catch (const InputError&) {
     return false;  // Without the overrides, the file describes no problem at all.
@@ -131,25 +155,46 @@ ConfigInput load_config(const Communicator& comm, const std::string& path,
   return {path, comm.broadcast(text), std::move(overrides)};
 }
 
-std::string Problem::locate(const std::string& section, const std::string& key) const {
-  const Node* map = config.find(section);
-  const Node* value = map != nullptr ? map->find(key) : nullptr;
-  if (value == nullptr) return fmt::format("{}: {}", config.origin, section);
-  return fmt::format("{}: {}.{}", value->origin, section, key);
+std::string Problem::locate(const std::string& dotted_key) const {
+  return fmt::format("{}: {}", nearest(config, dotted_key).origin, dotted_key);
 }
 
-Problem read_problem(const ConfigInput& input, int ranks, const std::vector<ModelEntry>& models) {
+std::optional<std::string> Problem::difference_from(const std::string& other_config) const {
+  Node mine = physics(config);
+  Node theirs;
+  try {
+    theirs = resolved_physics(*this, other_config, "its config");
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  for (Node* side : {&mine, &theirs}) side->find("time")->erase("steps");
+  const auto key = first_difference(mine, theirs);
+  if (!key) return std::nullopt;
+  const auto show = [&](const Node& side) {
+    const Node& value = nearest(side, *key);
+    if (!key->ends_with(value.key) || value.key.empty()) return std::string("not set");
+    const std::string yaml = to_yaml(value);
+    return excerpt(std::string_view(yaml).substr(0, yaml.size() - 1));
+  };
+  return fmt::format("{}: is {}, but {} there", locate(*key), show(mine), show(theirs));
+}
+
+Problem read_problem(const Communicator& comm, const ConfigInput& input, int ranks,
+                     const std::vector<ModelEntry>& models) {
   Node tree = parse_config(input.text, input.file_name);
   for (const std::string& assignment : input.overrides) apply_override(tree, assignment);
-  Problem problem = resolve(std::move(tree), input.file_name, models);
+  const auto open_particles = [&](ParticleFile::Choice& choice, const Domain& domain) {
+    choice.path = fs::absolute(fs::path(input.file_name).parent_path() / choice.path);
+    return std::make_shared<const ParticleFile>(comm, choice, domain);
+  };
+  Problem problem = resolve(std::move(tree), input.file_name, models, open_particles);
 
   if (const std::int64_t cells = problem.domain.box().volume(); ranks > cells) {
     throw InputError(fmt::format("{}: there are more ranks ({}) than cells ({})",
-                                 problem.locate("domain", "cells"), ranks, cells));
+                                 problem.locate("domain.cells"), ranks, cells));
   }
   if (problem.expected_digest && !input.overrides.empty() &&
-      !problem.config.find("expect")->find("digest")->overridden &&
-      !same_as_in_file(problem, input, models)) {
+      !nearest(problem.config, "expect.digest").overridden && !same_as_in_file(problem, input)) {
     problem.expected_digest.reset();
     problem.config.erase("expect");
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "godwit/models/model.hpp"
+#include "godwit/run/output_settings.hpp"
 
 namespace godwit {
 
@@ -30,17 +30,27 @@ struct Problem {
   Domain domain;
   std::int64_t steps = 0;
   ExchangeSettings exchange;
-  std::filesystem::path output_dir;
-  std::int64_t diagnostics_every = 0;
+  std::optional<double> wall_limit;  // seconds
+  OutputSettings output;
   std::optional<std::uint64_t> expected_digest;
+  std::shared_ptr<const ParticleFile> particle_file;
+  std::vector<ModelEntry> models;  // that a config may name
 
-  /// "file:line: section.key", to start the message about a value that turns out not to work.
-  std::string locate(const std::string& section, const std::string& key) const;
+  /// Whether something that is done every so many steps, and at the first and last, is due.
+  bool due(std::int64_t step, std::int64_t every) const {
+    return step == 0 || step == steps || (every > 0 && step % every == 0);
+  }
+
+  /// "file:line: key", to start the message about a value that turns out not to work.
+  std::string locate(const std::string& dotted_key) const;
+
+  /// Why a run with another resolved config cannot go on as this one, if it cannot.
+  std::optional<std::string> difference_from(const std::string& other_config) const;
 };
 
-/// Reads a config for a run on so many ranks, or throws `InputError`. It does not communicate or
-/// use Kokkos.
-Problem read_problem(const ConfigInput& input, int ranks,
+/// Collective. Reads a config for a run on so many ranks, or throws `InputError`. It does not use
+/// Kokkos.
+Problem read_problem(const Communicator& comm, const ConfigInput& input, int ranks,
                      const std::vector<ModelEntry>& models = builtin_models());
 
 }  // namespace godwit

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "godwit/device/memory.hpp"
 #include "godwit/run/build_info.hpp"
-#include "godwit/run/memory.hpp"
 #include "godwit/run/verify.hpp"
 
 namespace godwit {
@@ -18,6 +18,16 @@ Node to_node(const PhaseTime& time) {
   node.add("min", Node::real(time.min));
   node.add("mean", Node::real(time.mean));
   node.add("max", Node::real(time.max));
+  return node;
+}
+
+Node to_node(const FileTimes& times) {
+  Node node = Node::map();
+  node.add("start", Node::real(times.start));
+  node.add("snapshots", Node::real(times.snapshots.writing));
+  node.add("checkpoints", Node::real(times.checkpoints.writing));
+  node.add("verifying", Node::real(times.snapshots.verifying + times.checkpoints.verifying));
+  node.add("tracks", Node::real(times.tracks));
   return node;
 }
 
@@ -80,6 +90,7 @@ std::string Report::yaml(const Problem& problem) const {
   root.add("timed_seconds", to_node(timing.whole));
   Node& phase_map = root.add("phases", Node::map());
   for (const PhaseTime& phase : timing.phases) phase_map.add(phase.name, to_node(phase));
+  root.add("outside_steps", to_node(files));
   Node& check_list = root.add("checks", Node::list());
   for (const Check& check : checks) check_list.add(to_node(check));
   root.add("build", to_node(build_info()));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "godwit/run/output.hpp"
 #include "godwit/run/step_timer.hpp"
 
 namespace godwit {
@@ -28,6 +29,7 @@ struct Report {
   std::uint64_t digest;
   std::vector<Check> checks;
   std::int64_t peak_memory;
+  FileTimes files;
 };
 
 }  // namespace godwit

@@ -2,75 +2,75 @@
 
 #include <fmt/core.h>
 
-#include <optional>
 #include <utility>
 
-#include "godwit/comm/errors.hpp"
-#include "godwit/run/output_folder.hpp"
 #include "godwit/run/overview.hpp"
 #include "godwit/run/progress.hpp"
 #include "godwit/run/report.hpp"
+#include "godwit/run/stop.hpp"
 
 namespace godwit {
 namespace {
 
-/// The first rank's folder, and null on the others.
-std::unique_ptr<OutputFolder> open_folder(const Simulation& simulation) {
-  const Communicator& comm = simulation.state().comm;
-  const Problem& problem = simulation.problem();
-  std::unique_ptr<OutputFolder> folder;
-  comm.agree<InputError>([&] {
-    if (comm.rank() != 0) return;
-    try {
-      folder = std::make_unique<OutputFolder>(problem.output_dir,
-                                              simulation.diagnostics().quantity_names());
-    } catch (const std::exception& error) {
-      throw InputError(fmt::format("{}: {}", problem.locate("output", "dir"), error.what()));
-    }
-  });
-  return folder;
+void say(const Communicator& comm, const std::string& text) {
+  if (comm.rank() != 0) return;
+  fmt::print("{}", text);
+  std::fflush(stdout);
 }
 
 /// The time loop. Returns the summary of the last step.
-Summary take_steps(Simulation& simulation, StepTimer& timer, OutputFolder* folder) {
+Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
   const State& state = simulation.state();
   std::optional<Progress> progress;
-  if (folder != nullptr) progress.emplace(state.step, simulation.problem().steps);
-  const auto record = [&](const Summary& summary) {
-    if (folder != nullptr && summary.measured) folder->add_row(summary);
-    if (progress) progress->update(summary);
-    return summary;
+  if (state.comm.rank() == 0) progress.emplace(state.step, simulation.problem().steps);
+  StopWish stop_wish(simulation.problem().wall_limit);
+  Summary last{};
+  const auto record = [&](const std::optional<Summary>& summary) {
+    if (!summary) return;
+    last = *summary;
+    output.record(last);
+    if (progress) progress->update(last);
   };
 
-  while (state.step < simulation.problem().steps) record(timer.advance(simulation));
-  return record(simulation.finish());
+  while (!simulation.done()) {
+    record(timer.advance(simulation, stop_wish(output.checkpoint_seconds())));
+    if (output.files_due()) record(simulation.collect());
+    output.write();
+  }
+  record(simulation.collect());
+  return last;
 }
 
 }  // namespace
 
-bool run(const Communicator& comm, Problem problem) {
+bool run(const Communicator& comm, Problem problem, const std::optional<std::string>& restart) {
   Simulation simulation(comm, std::move(problem));
-  const auto folder = open_folder(simulation);
-  if (folder) {
-    fmt::print("{}", banner(simulation.problem(), simulation.state().blocks));
-    if (const auto& previous = folder->previous()) {
-      fmt::print("An earlier run's files were moved to {}\n", previous->string());
-    }
-    fmt::print("\n");
-    std::fflush(stdout);
+  Output output(simulation);
+  if (comm.rank() == 0) say(comm, banner(simulation.problem(), simulation.state().blocks) + '\n');
+
+  const Stopwatch watch;
+  const auto checkpoint = simulation.start(restart);
+  const double start_seconds = watch.seconds();
+  const std::int64_t first_step = simulation.state().step;
+  if (checkpoint) {
+    say(comm, fmt::format("Restarted at step {} from {}\n", first_step, checkpoint->string()));
+  } else if (restart) {
+    say(comm, "There is no checkpoint, so the run starts at step 0\n");
+  }
+  output.begin(checkpoint);
+
+  StepTimer timer(simulation.problem().steps - first_step);
+  const Summary last = take_steps(simulation, timer, output);
+  if (last.step < simulation.problem().steps) {
+    say(comm,
+        fmt::format("Stopped at step {} with a checkpoint; --restart latest goes on\n", last.step));
   }
 
-  simulation.initialize();
-  StepTimer timer(simulation.problem().steps);
-  const Summary last = take_steps(simulation, timer, folder.get());
-
-  const Report report(simulation, last, timer);
-  comm.agree<SharedError>([&] {
-    if (!folder) return;
-    fmt::print("{}", report.table());
-    std::fflush(stdout);
-    folder->finish(report.yaml(simulation.problem()));
-  });
+  Report report(simulation, last, timer);
+  report.files = output.times();
+  report.files.start = start_seconds;
+  say(comm, report.table());
+  output.write_report(comm.rank() == 0 ? report.yaml(simulation.problem()) : "");
   return report.passed();
 }
 

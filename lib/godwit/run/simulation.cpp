@@ -5,7 +5,10 @@
 #include <utility>
 
 #include "godwit/comm/errors.hpp"
-#include "godwit/run/memory.hpp"
+#include "godwit/device/memory.hpp"
+#include "godwit/run/checkpoint.hpp"
+#include "godwit/run/footprint.hpp"
+#include "godwit/run/output_folder.hpp"
 #include "godwit/run/verify.hpp"
 
 namespace godwit {
@@ -17,28 +20,36 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
       diagnostics_(comm, *problem_.model) {
   const Model& model = *problem_.model;
   const Schema schema = model.schema();
-  const Footprint whole(model, schema, problem_.domain.box());
-  const std::string cause = whole.particles > whole.grid ? problem_.locate("particles", "count")
-                                                         : problem_.locate("domain", "cells");
-  require_memory(comm, cause, Footprint(model, schema, state_.block).total());
+  const Footprint whole(model, schema, problem_.domain, problem_.domain.box());
+  const Footprint mine(model, schema, problem_.domain, state_.block);
+  const std::string cause =
+      problem_.locate(whole.particles > whole.grid ? "particles.count" : "domain.cells");
+  // A GPU's memory is not overcommitted, so there the allocation itself is the test.
+  if (!on_gpu) require_memory(comm, cause, mine.total());
   comm.agree<InputError>([&] {
     try {
       state_.allocate(schema, static_cast<std::int64_t>(model.expected_particles(state_.block)));
+      const Buffer<std::byte> trial("working memory", static_cast<std::int64_t>(mine.scratch));
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: on rank {}, {}", cause, comm.rank(), error.what()));
     }
   });
 }
 
-void Simulation::initialize() {
-  problem_.model->initialize(state_);
+std::optional<fs::path> Simulation::start(const std::optional<std::string>& restart) {
+  std::optional<fs::path> checkpoint;
+  if (restart) {
+    checkpoint = restore(*restart, problem_.output.dir / checkpoints_name, problem_, state_);
+  }
+  if (!checkpoint) problem_.model->initialize(state_);
   problem_.model->attach(state_);
   state_.phases.clear();
   state_.sent = 0;
-  submit();
+  diagnostics_.submit(state_, /*measure=*/true, /*wish_to_stop=*/false);
+  return checkpoint;
 }
 
-Summary Simulation::advance() {
+std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   try {
     problem_.model->step(state_);
   } catch (const SharedError&) {
@@ -47,15 +58,13 @@ Summary Simulation::advance() {
     throw std::runtime_error(fmt::format("step {}: {}", state_.step + 1, error.what()));
   }
   ++state_.step;
-  return state_.phases("diagnostics", [&] { return submit().value(); });
-}
-
-Summary Simulation::finish() { return diagnostics_.collect().value(); }
-
-std::optional<Summary> Simulation::submit() {
-  const std::int64_t every = problem_.diagnostics_every;
-  const bool first_or_last = state_.step == 0 || state_.step == problem_.steps;
-  return diagnostics_.submit(state_, first_or_last || (every > 0 && state_.step % every == 0));
+  return state_.phases("diagnostics", [&] {
+    const auto previous = diagnostics_.collect();
+    stopped_ = diagnostics_.stop_wished();
+    const bool measure = stopped_ || problem_.due(state_.step, problem_.output.diagnostics_every);
+    diagnostics_.submit(state_, measure, wish_to_stop);
+    return previous;
+  });
 }
 
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {

@@ -7,20 +7,24 @@
 
 namespace godwit {
 
-/// A problem in motion, without files or printing. Every call is collective.
+/// A problem in motion, which writes nothing. Every call but the accessors is collective.
 class Simulation {
  public:
   /// Takes the memory, or throws `InputError`.
   Simulation(const Communicator& comm, Problem problem);
 
-  /// Sets up step 0.
-  void initialize();
+  /// Sets up step 0, or restores a checkpoint and returns its path.
+  std::optional<std::filesystem::path> start(const std::optional<std::string>& restart = {});
 
-  /// Takes one step, and returns the summary of the one before.
-  Summary advance();
+  /// Takes one step, and returns the summary of the one before, unless that has been collected.
+  /// If any rank wishes to stop, all will after the next step.
+  std::optional<Summary> advance(bool wish_to_stop = false);
 
-  /// The summary of the current step. It waits, so it is for the end of a run.
-  Summary finish();
+  /// The summary of the current step, unless that has been collected. It waits for all ranks.
+  std::optional<Summary> collect() { return diagnostics_.collect(); }
+
+  bool stopped() const { return stopped_; }
+  bool done() const { return stopped_ || state_.step >= problem_.steps; }
 
   /// All the checks that apply, for a state with this digest.
   std::vector<Check> checks(std::uint64_t digest) const;
@@ -31,11 +35,10 @@ class Simulation {
   const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
-  std::optional<Summary> submit();
-
   Problem problem_;
   State state_;
   Diagnostics diagnostics_;
+  bool stopped_ = false;
 };
 
 }  // namespace godwit

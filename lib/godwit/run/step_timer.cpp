@@ -19,24 +19,27 @@ PhaseTime over_ranks(const Communicator& comm, std::string name, double seconds)
 
 StepTimer::StepTimer(std::int64_t steps) : warm_up_(std::min<std::int64_t>(3, steps / 4)) {}
 
-Summary StepTimer::advance(Simulation& simulation) {
+std::optional<Summary> StepTimer::advance(Simulation& simulation, bool wish_to_stop) {
   if (steps_++ == warm_up_) {
     simulation.state().phases.clear();
     seconds_ = 0;
     timed_particle_steps_ = 0;
+    timed_steps_ = 0;
   }
+  const auto particles = static_cast<double>(simulation.state().particle_count());
   const Stopwatch watch;
-  const Summary before = simulation.advance();
+  const auto summary = simulation.advance(wish_to_stop);
   seconds_ += watch.seconds();
-  timed_particle_steps_ += static_cast<double>(before.particles);
-  particle_steps_ += static_cast<double>(before.particles);
-  return before;
+  ++timed_steps_;
+  timed_particle_steps_ += particles;
+  particle_steps_ += particles;
+  return summary;
 }
 
 Timing StepTimer::timing(State& state) const {
   const Communicator& comm = state.comm;
   Timing timing;
-  timing.steps = steps_ - warm_up_;
+  timing.steps = timed_steps_;
   timing.whole = over_ranks(comm, "step", seconds_);
 
   // The first rank's list of phases serves for all, so that all make the same collective calls.
@@ -51,9 +54,10 @@ Timing StepTimer::timing(State& state) const {
   timing.phases.push_back(over_ranks(comm, "other", other));
 
   const double sent = reduce(comm, static_cast<double>(state.sent), MPI_SUM);
-  if (particle_steps_ > 0) {
-    timing.particle_steps_per_s = timed_particle_steps_ / timing.whole.max;
-    timing.migrated_fraction = sent / particle_steps_;
+  const double timed = reduce(comm, timed_particle_steps_, MPI_SUM);
+  if (const double all = reduce(comm, particle_steps_, MPI_SUM); all > 0) {
+    timing.particle_steps_per_s = timed / timing.whole.max;
+    timing.migrated_fraction = sent / all;
   }
   return timing;
 }

@@ -30,7 +30,7 @@ class StepTimer {
   explicit StepTimer(std::int64_t steps);
 
   /// `Simulation::advance`, timed.
-  Summary advance(Simulation& simulation);
+  std::optional<Summary> advance(Simulation& simulation, bool wish_to_stop);
 
   /// Collective.
   Timing timing(State& state) const;
@@ -38,8 +38,9 @@ class StepTimer {
  private:
   std::int64_t warm_up_;
   std::int64_t steps_ = 0;
+  std::int64_t timed_steps_ = 0;
   double seconds_ = 0;
-  double timed_particle_steps_ = 0;
+  double timed_particle_steps_ = 0;  // of this rank
   double particle_steps_ = 0;
 };
 

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "godwit/comm/hash.hpp"
 #include "godwit/comm/reduction.hpp"
-#include "godwit/device/hash.hpp"
 
 namespace godwit {
 namespace {

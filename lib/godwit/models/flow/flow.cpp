@@ -75,12 +75,17 @@ class Flow final : public Model {
   }
 
   Schema schema() const override {
-    return {.species = {{"particles", {{"velocity", 3, /*reflects=*/true}, {"temperature"}}}},
-            .meshes = {{"velocity", 3}, {"temperature"}},
+    return {.species = {{"particles",
+                         {{"velocity", 3, dimension::velocity, /*reflects=*/true},
+                          {"temperature", 1, dimension::temperature}}}},
+            .meshes = {{"velocity", 3, dimension::velocity},
+                       {"temperature", 1, dimension::temperature}},
             .totals = {"initial_heat", "absorbed_heat"},
             .ghost_width = p_.ghost_width,
             .scratch_bytes_per_cell = 3 * 8 + Sorter::bytes_per_cell,
-            .scratch_bytes_per_particle = Sorter::bytes_per_particle};
+            .scratch_bytes_per_particle = Sorter::bytes_per_particle,
+            .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
+                          p_.top_speed[2] * p_.dt / 2}};
   }
 
   std::vector<Quantity> quantities() const override {
@@ -96,15 +101,11 @@ class Flow final : public Model {
   }
 
   void initialize(State& state) const override {
-    const auto list = p_.source.upload();
-    const auto start = p_.source.start(list, p_.velocity);
     const double hot = p_.particle_temperature;
-    state.populate(
-        state.species[0], 0, p_.source.count(),
-        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, std::uint64_t id) {
-          const Motion motion = start(id);
-          particles.set_vector(position_column, i, motion.position);
-          particles.set_vector(velocity_column, i, motion.velocity);
+    p_.source.populate(
+        state, state.species[0], p_.velocity,
+        KOKKOS_LAMBDA(const Columns& particles, std::int64_t i, const Real3& velocity) {
+          particles.set_vector(velocity_column, i, velocity);
           particles(temperature_column, i) = hot;
         });
 

@@ -63,7 +63,7 @@ void Parameters::read_motion(const Section& flow, const Domain& domain) {
   gravity = read_vector(flow, "gravity", {});
   ghost_width = static_cast<int>(flow.integer("ghost_width", {1, 64}, 2));
   // Drag pulls a velocity towards the fluid's plus the terminal velocity, and never past them.
-  top_speed = source.listed_speeds();
+  top_speed = source.given_speeds();
   for (int d = 0; d < 3; ++d) {
     top_speed[d] =
         std::max(top_speed[d], std::fabs(velocity.peak[d]) + response_time * std::fabs(gravity[d]));
@@ -74,6 +74,8 @@ void Parameters::read_heat(const Section& flow, const Domain& domain) {
   diffusivity = read(flow, "diffusivity", Sign::not_negative, 0);
   thermal_time = read(flow, "thermal_time", Sign::positive, 1);
   const double capacity_ratio = read(flow, "heat_capacity_ratio", Sign::not_negative, 1);
+  // The fluid's heat and the particles' are summed on one scale, and must both show on it.
+  if (capacity_ratio > 1e6) flow.refuse("heat_capacity_ratio", "must be at most 1e6");
   particle_temperature = read(flow, "particle_temperature", Sign::any, 1);
   mean_temperature = read(flow, "fluid_temperature", Sign::any, 0);
   wave_amplitude = read(flow, "wave_amplitude", Sign::any, 0);
@@ -108,7 +110,8 @@ void Parameters::read_dt(const Section& time, const Domain& domain) {
   if (dt > limit) {
     time.refuse("dt", fmt::format("{} {}; the largest allowed is {}", dt,
                                   ghost_limit < diffusion_limit
-                                      ? "lets particles outrun the ghost layer (flow.ghost_width)"
+                                      ? "lets particles outrun the ghost layer (flow.ghost_width), "
+                                        "at the fluid's top speed plus their terminal velocity"
                                       : "makes the diffusion of heat unstable (flow.diffusivity)",
                                   limit));
   }

@@ -15,10 +15,13 @@ struct VelocityField {
   KOKKOS_INLINE_FUNCTION Real3 at(const Real3& position) const {
     using exact::cos_turns;
     using exact::sin_turns;
-    // Each runs from 0 to 1 across the domain.
-    const double x = (position[0] - domain[0].lower) / domain[0].length;
-    const double y = (position[1] - domain[1].lower) / domain[1].length;
-    const double z = (position[2] - domain[2].lower) / domain[2].length;
+    // Each runs from 0 to 1 across the domain. Along an axis of one cell, nothing varies.
+    const auto across = [&](int d) {
+      return domain[d].cells == 1 ? 0.5 : (position[d] - domain[d].lower) / domain[d].length;
+    };
+    const double x = across(0);
+    const double y = across(1);
+    const double z = across(2);
     Real3 shape{1, 1, 1};
     if (kind == Kind::taylor_green) {
       shape = {sin_turns(x) * cos_turns(y) * cos_turns(z),

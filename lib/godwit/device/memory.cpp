@@ -1,4 +1,4 @@
-#include "godwit/run/memory.hpp"
+#include "godwit/device/memory.hpp"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -10,25 +10,12 @@
 
 namespace godwit {
 
-Footprint::Footprint(const Model& model, const Schema& schema, const Box& block) {
-  const double count = model.expected_particles(block);
-  for (const Species& species : schema.species) particles += Particles::bytes(species, count);
-  particles += count * schema.scratch_bytes_per_particle;
-
-  double cell_bytes = schema.scratch_bytes_per_cell;
-  for (const Mesh& mesh : schema.meshes) cell_bytes += mesh.components * double{sizeof(double)};
-  const Box stored = block.grown(schema.ghost_width);
-  grid = cell_bytes * stored.extent(0) * stored.extent(1) * stored.extent(2);
-}
-
 void require_memory(const Communicator& comm, const std::string& cause, double bytes) {
-  // A GPU's memory is not overcommitted, so there the allocation itself is the test.
-  if (on_gpu) return;
   MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm.node().get());
   comm.agree<InputError>([&] {
     if (bytes <= physical_memory_bytes()) return;
     throw InputError(fmt::format(
-        "{}: the run cannot fit in memory: it needs {} on the node of rank {}, which "
+        "{}: it cannot fit in memory: it needs {} on the node of rank {}, which "
         "has {}",
         cause, format_bytes(bytes), comm.rank(), format_bytes(physical_memory_bytes())));
   });

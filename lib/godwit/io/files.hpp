@@ -1,0 +1,54 @@
+// Plain files, written so that a crash or a full disk loses nothing. Failures throw, with the path.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string_view>
+
+namespace godwit {
+
+namespace fs = std::filesystem;
+
+class File {
+ public:
+  /// `mode` is that of `fopen`.
+  File(fs::path path, const char* mode);
+
+  void write(std::string_view text);
+  /// Moves back from the end, so that the next write replaces the last bytes.
+  void back_up(std::int64_t bytes);
+  void flush();
+  /// Returns when the data is on the disk.
+  void sync();
+  /// Takes disk space for the first bytes of the file, so that writing them cannot run out of it.
+  void reserve(std::int64_t bytes);
+  /// Whether no other process holds the file's lock. This one then does, until it is closed.
+  bool try_lock();
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  [[noreturn]] void fail(int error) const;
+
+  fs::path path_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// The name under which a file is written until it is complete. No reader takes it for output.
+fs::path partial_path(const fs::path& path);
+
+/// Syncs the partial file, and gives it its name.
+void publish(const fs::path& path);
+
+/// Such as "step_000100.h5".
+std::string step_file_name(std::int64_t step);
+
+/// The files of such names in a folder, which need not exist.
+std::map<std::int64_t, fs::path> step_files(const fs::path& folder);
+
+}  // namespace godwit

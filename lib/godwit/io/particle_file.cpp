@@ -1,0 +1,197 @@
+#include "godwit/io/particle_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/comm/hash.hpp"
+#include "godwit/comm/post_office.hpp"
+#include "godwit/device/memory.hpp"
+
+namespace godwit {
+namespace {
+
+constexpr std::int64_t batch = 1 << 16;
+
+/// How many times a record has the macro-particle's weighting as a factor.
+int weighting_power(hid_t file, const std::string& record) {
+  const h5::Handle object = h5::open(file, record);
+  if (!h5::has_attribute(object, "macroWeighted") ||
+      h5::number<double>(object, "macroWeighted") == 0) {
+    return 0;
+  }
+  if (!h5::has_attribute(object, "weightingPower")) return 1;
+  const auto power = h5::number<double>(object, "weightingPower");
+  if (power != 0 && power != 1) throw std::runtime_error(record + ": weightingPower is not 0 or 1");
+  return static_cast<int>(power);
+}
+
+std::uint64_t hash_seed(const Seed& seed) {
+  std::uint64_t h = hash_id(seed.id);
+  for (const Real3& vector : {seed.motion.position, seed.motion.velocity}) {
+    for (const double value : vector) h = hash(h, std::bit_cast<std::uint64_t>(value));
+  }
+  return h;
+}
+
+}  // namespace
+
+ParticleFile::ParticleFile(const Communicator& comm, const Choice& choice, const Domain& domain)
+    : domain_(domain) {
+  try {
+    comm.agree<InputError>([&] { open(choice); });
+    scan(comm);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", choice.path.string(), error.what()));
+  }
+}
+
+std::optional<Component> ParticleFile::find(const std::string& path) const {
+  if (!h5::exists(file_.value().root(), group_ + '/' + path)) return std::nullopt;
+  Component component = file_.value().component(group_, path);
+  if (count_ >= 0 && component.length() != count_) {
+    throw std::runtime_error(fmt::format("record {} has {} values, but there are {} particles",
+                                         path, component.length(), count_));
+  }
+  return component;
+}
+
+void ParticleFile::open(const Choice& choice) {
+  const OpenPmdFile& file = file_.emplace(choice.path, choice.iteration);
+  const auto species = file.species();
+  if (!choice.species && species.size() != 1) {
+    throw std::runtime_error(
+        fmt::format("a species must be chosen; its species are [{}]", fmt::join(species, ", ")));
+  }
+  group_ = file.species_path(choice.species ? *choice.species : species.front());
+
+  const auto has = [&](const std::string& record) {
+    return h5::exists(file.root(), group_ + '/' + record);
+  };
+  const auto load = [&](std::optional<Component>& target, const std::string& path, bool required) {
+    if (const auto component = find(path)) {
+      count_ = target.emplace(*component).length();
+    } else if (required) {
+      throw std::runtime_error(fmt::format("record {} is missing from {}", path, group_));
+    }
+  };
+  if (!has("position")) throw std::runtime_error("record position is missing from " + group_);
+  if (!has("velocity") && !has("momentum")) {
+    throw std::runtime_error("record velocity, or momentum with mass, is missing from " + group_);
+  }
+  const std::string motion = has("velocity") ? "velocity" : "momentum";
+  for (int d = 0; d < 3; ++d) {
+    // A file of fewer dimensions may leave out the axes that have one cell.
+    const std::string axis = fmt::format("/{}", "xyz"[d]);
+    load(position_[d], "position" + axis, domain_[d].cells > 1);
+    load(offset_[d], "positionOffset" + axis, false);
+    load(motion_[d], motion + axis, position_[d].has_value());
+  }
+  if (count_ < 0) throw std::runtime_error("record position has none of x, y and z");
+  load(id_, "id", false);
+  if (motion == "momentum") {
+    load(mass_, "mass", true);
+    weighting_power_ = weighting_power(file.root(), group_ + "/momentum") -
+                       weighting_power(file.root(), group_ + "/mass");
+    if (weighting_power_ != 0) load(weighting_, "weighting", true);
+  }
+}
+
+std::vector<double> ParticleFile::values(const std::optional<Component>& component,
+                                         std::int64_t first, std::int64_t count,
+                                         double fallback) const {
+  std::vector<double> result(count, fallback);
+  if (component) component->read(first, result);
+  return result;
+}
+
+std::vector<Seed> ParticleFile::read(std::int64_t first, std::int64_t count) const {
+  std::vector<std::uint64_t> ids(count);
+  std::iota(ids.begin(), ids.end(), first);
+  if (id_) id_->read(first, ids);
+
+  // The fault at the least index is thrown, whichever record it is in.
+  std::int64_t fault_index = count;
+  std::string fault;
+  const auto refuse = [&](std::int64_t k, const std::string& record, const std::string& why) {
+    fault_index = k;
+    fault = fmt::format("record {}, index {} (id {}): {}", record, first + k, ids[k], why);
+  };
+  const auto finite = [&](const std::optional<Component>& component, double fallback) {
+    std::vector<double> list = values(component, first, count, fallback);
+    for (std::int64_t k = 0; component && k < fault_index; ++k) {
+      if (!std::isfinite(list[k]))
+        refuse(k, component->path(), fmt::format("{} is not finite", list[k]));
+    }
+    return list;
+  };
+
+  std::vector<double> mass = finite(mass_, 1);
+  const std::vector<double> weighting = finite(weighting_, 1);
+  for (std::int64_t k = 0; k < fault_index; ++k) {
+    if (mass[k] <= 0) refuse(k, "mass", fmt::format("{} is not above 0", mass[k]));
+    if (weighting[k] <= 0) refuse(k, "weighting", fmt::format("{} is not above 0", weighting[k]));
+    mass[k] = weighting_power_ > 0 ? mass[k] * weighting[k] : mass[k] / weighting[k];
+  }
+
+  std::vector<Seed> seeds(count);
+  for (int d = 0; d < 3; ++d) {
+    const Axis& axis = domain_[d];
+    const std::vector<double> position = finite(position_[d], axis.lower + axis.length / 2);
+    const std::vector<double> offset = finite(offset_[d], 0);
+    const std::vector<double> motion = finite(motion_[d], 0);
+    for (std::int64_t k = 0; k < fault_index; ++k) {
+      seeds[k].id = ids[k];
+      const double x = seeds[k].motion.position[d] = position[k] + offset[k];
+      const double v = seeds[k].motion.velocity[d] = motion[k] / mass[k];
+      if (!axis.admits(x)) {
+        refuse(k, fmt::format("position/{}", "xyz"[d]), axis.why_not_admitted(x));
+      } else if (!std::isfinite(v)) {
+        refuse(k, fmt::format("momentum/{}", "xyz"[d]), "over the mass, it is not finite");
+      }
+    }
+  }
+  if (fault_index < count) throw std::runtime_error(fault);
+  return seeds;
+}
+
+void ParticleFile::scan(const Communicator& comm) {
+  const Partition shares{count_, comm.size()};
+  // Before reading any: a small file can claim any number of constant or compressed particles.
+  require_memory(comm, fmt::format("{} particles", count_),
+                 static_cast<double>(shares.size(comm.rank())) * sizeof(Seed));
+  PostOffice office(comm, 0);
+  // A rank that finds a fault waits until the end, when a lower rank may have found an earlier one.
+  std::string fault;
+  shares.for_each_batch(comm.rank(), batch, [&](std::int64_t first, std::int64_t count) {
+    std::vector<Seed> seeds;
+    try {
+      if (fault.empty()) seeds = read(first, count);
+    } catch (const std::exception& error) {
+      fault = error.what();
+    }
+    std::vector<std::uint64_t> ids;
+    for (const Seed& seed : seeds) {
+      ids.push_back(seed.id);
+      fingerprint_ += hash_seed(seed);
+      for (int d = 0; d < 3; ++d) {
+        top_speeds_[d] = std::max(top_speeds_[d], std::fabs(seed.motion.velocity[d]));
+      }
+    }
+    if (id_) office.post(ids, {});
+  });
+  comm.agree<InputError>([&] {
+    if (!fault.empty()) throw std::runtime_error(fault);
+  });
+  if (const auto id = office.least_doubled()) {
+    throw InputError(fmt::format("record id: {} belongs to more than one particle", *id));
+  }
+  MPI_Allreduce(MPI_IN_PLACE, top_speeds_.data(), 3, MPI_DOUBLE, MPI_MAX, comm.get());
+  MPI_Allreduce(MPI_IN_PLACE, &fingerprint_, 1, MPI_UINT64_T, MPI_SUM, comm.get());
+}
+
+}  // namespace godwit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "godwit/domain/domain.hpp"
+#include "godwit/io/openpmd_reader.hpp"
+#include "godwit/particles/particles.hpp"
+
+namespace godwit {
+
+/// The particles of one species in another program's openPMD file, in SI units.
+class ParticleFile {
+ public:
+  struct Choice {
+    std::filesystem::path path;
+    std::optional<std::string> species;     // may be left out if there is only one
+    std::optional<std::int64_t> iteration;  // likewise
+  };
+
+  /// Collective. Reads the whole file once, and throws `InputError` for the first fault in it.
+  ParticleFile(const Communicator& comm, const Choice& choice, const Domain& domain);
+
+  std::int64_t count() const { return count_; }
+  /// The largest speed along each axis.
+  const Real3& top_speeds() const { return top_speeds_; }
+  /// A hash of the particles, by which a restart knows the file again wherever it lies.
+  std::uint64_t fingerprint() const { return fingerprint_; }
+
+  /// The particles from `first` on. Without ids in the file, their places in it are their ids.
+  std::vector<Seed> read(std::int64_t first, std::int64_t count) const;
+
+ private:
+  void open(const Choice& choice);
+  std::optional<Component> find(const std::string& path) const;
+  void scan(const Communicator& comm);
+  std::vector<double> values(const std::optional<Component>& component, std::int64_t first,
+                             std::int64_t count, double fallback) const;
+
+  Domain domain_;
+  std::optional<OpenPmdFile> file_;
+  std::string group_;
+  std::int64_t count_ = -1;
+  std::optional<Component> id_;
+  std::array<std::optional<Component>, 3> position_;
+  std::array<std::optional<Component>, 3> offset_;
+  std::array<std::optional<Component>, 3> motion_;  // velocity, or momentum
+  std::optional<Component> mass_;                   // only with momentum
+  std::optional<Component> weighting_;              // only if it does not cancel
+  int weighting_power_ = 0;
+
+  Real3 top_speeds_{};
+  std::uint64_t fingerprint_ = 0;
+};
+
+}  // namespace godwit

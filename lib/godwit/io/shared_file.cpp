@@ -1,0 +1,124 @@
+#include "godwit/io/shared_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <exception>
+#include <functional>
+#include <numeric>
+
+#include "godwit/comm/errors.hpp"
+#include "godwit/device/phases.hpp"
+
+namespace godwit {
+namespace {
+
+/// Lets MPI-IO have a bare file name. OMPIO overruns a buffer on a path of about 250 characters,
+/// and ROMIO takes whatever precedes a colon for the name of a file system.
+class InFolder {
+ public:
+  explicit InFolder(const fs::path& folder) { fs::current_path(folder); }
+  InFolder(const InFolder&) = delete;
+  InFolder& operator=(const InFolder&) = delete;
+  ~InFolder() {
+    std::error_code ignored;
+    fs::current_path(before_, ignored);
+  }
+
+ private:
+  fs::path before_ = fs::current_path();
+};
+
+void create(const fs::path& partial, std::int64_t data_bytes,
+            const std::function<void(hid_t)>& lay_out) {
+  fs::create_directories(partial.parent_path());
+  // HDF5 may crash after a write has failed, so a full disk must show before it is involved.
+  constexpr std::int64_t structure_bytes = 1 << 17;
+  File(partial, "w").reserve(data_bytes + structure_bytes);
+  h5::Handle file = h5::create_file(partial);  // This gives the space up again.
+  lay_out(file);
+  file.close();
+  File(partial, "r+").reserve(static_cast<std::int64_t>(fs::file_size(partial)));
+}
+
+/// Makes every collective call even after one has failed, since other ranks are waiting in them.
+void write_pieces(h5::Handle& file, const std::vector<Piece>& pieces) {
+  std::exception_ptr first_error;
+  const auto attempt = [&](const auto& call) {
+    try {
+      call();
+    } catch (const std::exception&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  };
+  for (const Piece& piece : pieces) {
+    attempt([&] {
+      const h5::Handle dataset = h5::open(file, piece.dataset);
+      h5::write(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), piece.values().data(),
+                piece.collective);
+    });
+  }
+  attempt([&] { h5::check(H5Fflush(file, H5F_SCOPE_GLOBAL)); });  // Closing does not sync.
+  attempt([&] { file.close(); });
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+void verify(const fs::path& partial, const std::vector<Piece>& pieces) {
+  const h5::Handle file = h5::open_file(partial);
+  std::vector<double> stored;
+  for (const Piece& piece : pieces) {
+    const auto values = piece.values();
+    if (values.empty()) continue;
+    stored.resize(values.size());
+    const h5::Handle dataset = h5::open(file, piece.dataset);
+    h5::read(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), stored.data());
+    if (std::memcmp(stored.data(), values.data(), values.size_bytes()) != 0) {
+      throw std::runtime_error(piece.dataset + " does not read back as it was written");
+    }
+  }
+}
+
+}  // namespace
+
+WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
+                             const std::function<void(hid_t)>& lay_out,
+                             const std::vector<Piece>& pieces) {
+  const Stopwatch watch;
+  const fs::path partial = partial_path(path);
+  std::int64_t bytes = 0;
+  for (const Piece& piece : pieces) {
+    bytes += std::accumulate(piece.slab.count.begin(), piece.slab.count.end(),
+                             std::int64_t{sizeof(double)}, std::multiplies<std::int64_t>());
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_SUM, comm.get());
+
+  WriteTimes times;
+  try {
+    comm.agree<SharedError>([&] {
+      if (comm.rank() == 0) create(partial, bytes, lay_out);
+    });
+    {
+      std::optional<InFolder> folder;
+      std::optional<h5::Handle> file;
+      comm.agree<SharedError>([&] { folder.emplace(partial.parent_path()); });
+      comm.agree<SharedError>(
+          [&] { file.emplace(h5::open_shared_file(comm, partial.filename())); });
+      comm.agree<SharedError>([&] { write_pieces(file.value(), pieces); });
+    }
+    const Stopwatch verifying;
+    comm.agree<SharedError>([&] { verify(partial, pieces); });
+    times.verifying = verifying.seconds();
+    comm.agree<SharedError>([&] {
+      if (comm.rank() == 0) publish(path);
+    });
+  } catch (const SharedError& error) {
+    std::error_code ignored;
+    if (comm.rank() == 0) fs::remove(partial, ignored);
+    throw SharedError(
+        fmt::format("{} ({} bytes) was not written: {}", path.string(), bytes, error.what()));
+  }
+  times.writing = watch.seconds() - times.verifying;
+  return times;
+}
+
+}  // namespace godwit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "godwit/device/phases.hpp"
+#include "godwit/io/files.hpp"
+
+namespace godwit {
+
+/// A CSV file of numbers whose rows start with a step, in ascending order.
+class StepTable {
+ public:
+  /// Starts the file with the rows of `history` from before `first_step`, if that is a file with
+  /// the same header. It may be `path` itself; `before_loss` is then called if the file has
+  /// something that the run is not about to write again.
+  StepTable(const fs::path& path, const std::string& header, const fs::path& history,
+            std::int64_t first_step, const std::function<void()>& before_loss);
+
+  bool empty() const { return empty_; }
+
+  /// Rows reach the file within a second, or with the next one after that.
+  template <class Values, class... First>
+  void add_row(const Values& values, const First&... first) {
+    fmt::memory_buffer row;
+    (fmt::format_to(std::back_inserter(row), "{},", first), ...);
+    for (const double value : values) fmt::format_to(std::back_inserter(row), "{},", value);
+    row[row.size() - 1] = '\n';
+    add_line({row.data(), row.size()});
+  }
+
+  void sync() { file_.sync(); }
+
+ private:
+  void add_line(std::string_view line);
+
+  bool empty_ = true;
+  File file_;
+  Stopwatch since_flush_;
+};
+
+}  // namespace godwit

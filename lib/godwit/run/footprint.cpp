@@ -1,0 +1,34 @@
+#include "godwit/run/footprint.hpp"
+
+namespace godwit {
+
+Footprint::Footprint(const Model& model, const Schema& schema, const Domain& domain,
+                     const Box& block) {
+  constexpr double word = sizeof(double);
+  double staying = 1;
+  for (int d = 0; d < 3; ++d) {
+    if (block.extent(d) == domain[d].cells) continue;
+    staying *= std::max(0.0, 1 - schema.mean_move[d] / (block.extent(d) * domain[d].cell_size()));
+  }
+  const double count = model.expected_particles(block);
+  for (const Species& species : schema.species) {
+    particles += Particles::bytes(species, count);
+    // A leaver is in the list, an outbox and an inbox.
+    scratch += count * (1 - staying) * (1 + 2 * species.columns()) * word;
+  }
+  scratch += count * schema.scratch_bytes_per_particle;
+  particles += scratch;
+
+  double components = 0;
+  for (const Mesh& mesh : schema.meshes) components += mesh.components;
+  const Box stored = block.grown(schema.ghost_width);
+  const double cells = static_cast<double>(stored.extent(0)) * stored.extent(1) * stored.extent(2);
+  const double ghosts = cells - static_cast<double>(block.volume());
+  // A ghost is in two message buffers, and at worst is a row of the halo's plan by itself.
+  const double grid_scratch =
+      cells * schema.scratch_bytes_per_cell + ghosts * (2 * components * word + sizeof(Row));
+  grid = cells * components * word + grid_scratch;
+  scratch += grid_scratch;
+}
+
+}  // namespace godwit

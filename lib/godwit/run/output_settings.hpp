@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "godwit/io/openpmd_writer.hpp"
+#include "godwit/models/model.hpp"
+
+namespace godwit {
+
+inline constexpr std::int64_t max_steps = 1'000'000'000'000'000;
+
+/// The `output` and `checkpoint` sections.
+struct OutputSettings {
+  std::filesystem::path dir;
+  std::int64_t diagnostics_every = 0;
+  std::int64_t snapshot_every = 0;
+  Selection selection;
+  std::vector<std::uint64_t> track;  // ascending
+  std::int64_t track_every = 0;
+  std::int64_t checkpoint_every = 0;
+  std::int64_t keep = 0;
+};
+
+OutputSettings read_output(const Section& config, const std::string& file_name,
+                           const Schema& schema);
+
+}  // namespace godwit

@@ -1,0 +1,36 @@
+#include "godwit/run/stop.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+namespace godwit {
+namespace {
+
+std::atomic<bool> signalled = false;
+const Stopwatch since_launch;
+
+}  // namespace
+
+void catch_stop_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { signalled = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGUSR1, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  // A limit on the size of files is then an error with a message, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+bool StopWish::operator()(double closing) {
+  if (signalled || !limit_) return signalled;
+  const double now = since_launch.seconds();
+  longest_step_ = std::max(longest_step_, now - last_call_.value_or(now));
+  last_call_ = now;
+  // A wish takes effect two steps later, and may have just missed one. The checks, and the
+  // launcher before and after, take time too.
+  const double margin = 3 * longest_step_ + 2 * closing + 0.5 + 0.01 * *limit_;
+  return now + margin >= *limit_;
+}
+
+}  // namespace godwit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "godwit/device/phases.hpp"
+
+namespace godwit {
+
+/// From now on, SIGUSR1 and SIGTERM ask for a stop, and do not end the process.
+void catch_stop_signals();
+
+/// Whether this rank wants the run to stop, for a signal or because time is short.
+class StopWish {
+ public:
+  /// `limit` is in seconds from the start of the program.
+  explicit StopWish(std::optional<double> limit) : limit_(limit) {}
+
+  /// Call it once before each step. `closing` is the seconds that a last checkpoint should take.
+  bool operator()(double closing);
+
+ private:
+  std::optional<double> limit_;
+  std::optional<double> last_call_;
+  double longest_step_ = 0;
+};
+
+}  // namespace godwit

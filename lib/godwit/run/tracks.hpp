@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "godwit/comm/post_office.hpp"
+#include "godwit/io/step_table.hpp"
+#include "godwit/models/state.hpp"
+
+namespace godwit {
+
+/// Follows some particles. Whoever holds one at a step keeps its row, without communicating. Now
+/// and then the rows go through the post office to the first rank.
+class Tracks {
+ public:
+  Tracks(const State& state, std::vector<std::uint64_t> ids, double dt);
+
+  /// That of `tracks.csv`.
+  std::string header() const;
+
+  /// Collective. The least id that no rank has.
+  std::optional<std::uint64_t> first_missing();
+
+  void sample();
+  /// Whether it is time to deliver. All ranks agree on that.
+  bool full() const;
+
+  /// Collective. Writes the samples to the first rank's table; the others pass null.
+  void deliver(StepTable* table);
+
+  /// Public only because nvcc allows no kernel in a private member.
+  void find_in(const Particles& particles);
+
+ private:
+  PostOffice::Reply collect();
+
+  const State* state_;
+  std::vector<std::uint64_t> ids_;  // ascending
+  double dt_;
+  int columns_;
+  Buffer<std::uint64_t> device_ids_;
+  Buffer<std::uint8_t> filter_;  // by an id's low bits: whether it can be one of them
+  Staged<double> found_;         // each a place in the ids, then the particle's columns
+  Staged<std::int64_t> found_count_;
+
+  std::vector<std::int64_t> steps_;     // sampled since the last delivery
+  std::vector<std::uint64_t> indices_;  // of the rows: by sample, then by place in the ids
+  std::vector<double> rows_;
+};
+
+}  // namespace godwit

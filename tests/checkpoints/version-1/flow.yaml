@@ -1,0 +1,7 @@
+# The checkpoint beside this is from step 5, on 2 ranks. Neither file may change.
+model: flow
+domain: {cells: [5, 4, 3], boundary: [periodic, reflect, absorb]}
+time: {steps: 10, dt: 0.2}
+particles: {count: 40}
+flow: {field: abc, response_time: 0.3, diffusivity: 0.1, wave_amplitude: 0.5}
+expect: {digest: "d3c9d8292adc35b6"}

@@ -1,0 +1,124 @@
+import shutil
+
+import h5py
+import pytest
+from conftest import CONFIGS, PROBLEMS, ROOT
+
+FLOW, FLOW_SETTINGS = PROBLEMS["flow"]
+SAVING = {**FLOW_SETTINGS, "checkpoint.every": 10, "checkpoint.keep": 5, "output.dir": "out"}
+LATEST = ("--restart", "latest")
+
+
+@pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
+def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, settings):
+    settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 4999],
+                "output.track_every": 3}
+    whole = godwit.run(config, ranks=1, settings=settings, out="whole")
+    for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}), (5, 12, {}),
+                               (2, 25, {"checkpoint.keep": 3})]:
+        part = godwit.run(config, *LATEST, ranks=ranks, settings={
+            **settings, "time.steps": steps, "checkpoint.every": 5, **more})
+        assert (part["verdict"], part["finished"], part["step"]) == ("PASSED", True, steps)
+    assert [part[key] for key in ("digest", "absorbed", "checks")] == [
+        whole[key] for key in ("digest", "absorbed", "checks")]
+    assert whole["absorbed"] > 0
+    for name in ("diagnostics.csv", "tracks.csv"):
+        assert godwit.diagnostics("out", name) == godwit.diagnostics("whole", name)
+    assert godwit.steps("out/checkpoints") == [15, 20, 25]
+
+
+@pytest.mark.parametrize("config", ["drift.yaml", "vortex.yaml"])
+@pytest.mark.parametrize("count", [0, 1])
+def test_empty_ranks_write_and_restart(godwit, config, count):
+    settings = {"particles.count": count, "domain.cells": [4, 1, 1], "time.steps": 4,
+                "checkpoint.every": 2, "output.snapshot_every": 2}
+    whole = godwit.run(config, ranks=4, settings=settings)
+    again = godwit.run(config, "--restart", "out/checkpoints/step_000002.h5", ranks=3,
+                       settings=settings, out="again")
+    assert again["digest"] == whole["digest"]
+    godwit("compare", "out/snapshots/step_000004.h5", "again/snapshots/step_000004.h5", ranks=3)
+
+
+@pytest.mark.parametrize("library", ["ompio", "romio321"])
+def test_uneven_blocks_are_written_whole_by_either_mpi_io(godwit, library):
+    out = "a: " + "/".join(["long & é" * 10] * 4)
+    settings = {**SAVING, "domain.cells": [50, 47, 23], "time.dt": "null", "output.dir": f"'{out}'"}
+    godwit(CONFIGS / FLOW, ranks=3, settings=settings, env={"OMPI_MCA_io": library})
+    digest = godwit.report(out)["digest"]
+    assert "Restarted at step 25" in godwit(CONFIGS / FLOW, *LATEST, settings=settings).stdout
+    assert godwit.report(out)["digest"] == digest
+
+
+def test_going_back_keeps_what_came_after(godwit):
+    digest = godwit.run(FLOW, settings={**SAVING, "output.snapshot_every": 10})["digest"]
+    rows = godwit.diagnostics()
+    godwit.run(FLOW, "--restart", "out/checkpoints/step_000010.h5",
+               settings={**SAVING, "time.steps": 12})
+    assert godwit.steps("out/checkpoints") == [10, 12]
+    assert godwit.steps("out/previous-1/checkpoints") == [20, 25]
+    assert godwit.steps("out/previous-1/snapshots") == [20, 25]
+    assert godwit.diagnostics("out/previous-1") == rows
+    assert godwit.report("out/previous-1")["digest"] == digest
+    assert "step_000020" not in (godwit.folder / "out/snapshots/particles.xmf").read_text()
+
+    godwit.run(FLOW, "--restart", "out/previous-1/checkpoints/step_000020.h5", settings=SAVING)
+    assert (godwit.report()["digest"], godwit.diagnostics()) == (digest, rows)
+
+
+@pytest.mark.parametrize("change, part", [
+    ({"seed": 2}, "seed: is '2', but '1' there"),
+    ({"flow.gravity": [0, 0, 1]}, "flow.gravity: is '[0.0, 0.0, 1.0]', but '[0.0, 0.0, -2.0]'"),
+    ({"domain.boundary": "periodic"}, "domain.boundary"),
+    ({"time.dt": 0.04}, "time.dt"),
+    ({"time.steps": 24}, "time.steps: is 24, but the checkpoint is at step 25"),
+])
+def test_another_problem_is_refused_by_its_key(godwit, change, part):
+    godwit.run(FLOW, settings=SAVING)
+    assert part in godwit.error(CONFIGS / FLOW, *LATEST, settings={**SAVING, **change})
+    assert godwit.steps("out/checkpoints") == [10, 20, 25]
+    assert not (godwit.folder / "out/previous-1").exists()
+
+
+def test_what_is_no_checkpoint_of_this_release_is_refused(godwit):
+    godwit.run(FLOW, settings={**SAVING, "output.snapshot_every": 25})
+    with h5py.File(godwit.folder / "out/checkpoints/step_000025.h5", "r+") as file:
+        file.attrs["godwitFormat"] = 99
+    for restart, part in [("latest", "later release"), ("missing.h5", "No such file"),
+                          ("out/snapshots/step_000025.h5", "it is not a checkpoint"),
+                          ("out/report.yaml", "out/report.yaml is damaged or unreadable")]:
+        assert part in godwit.error(CONFIGS / FLOW, "--restart", restart, settings=SAVING)
+
+
+def test_a_damaged_checkpoint_is_named_and_the_one_before_is_taken(godwit):
+    digest = godwit.run(FLOW, settings=SAVING, out="good")["digest"]
+    name = "checkpoints/step_000025.h5"
+    whole = (godwit.folder / "good" / name).read_bytes()
+    with h5py.File(godwit.folder / "good" / name) as file:
+        places = [file["data/25/" + path].id.get_offset() + byte for path, byte in [
+            ("particles/particles/position/y", 7), ("particles/particles/position/x", 8),
+            ("particles/particles/id", 16), ("meshes/temperature", 801)]]
+    places += [0, whole.index(b"godwitSum_absorbed") + 60, whole.index(b"response_time")]
+    damaged = [whole[:at] + bytes([whole[at] ^ 0x40]) + whole[at + 1:] for at in places]
+
+    for contents in [b"", whole[:len(whole) // 2], *damaged]:
+        shutil.rmtree(godwit.folder / "out", ignore_errors=True)
+        shutil.copytree(godwit.folder / "good", godwit.folder / "out")
+        (godwit.folder / "out" / name).write_bytes(contents)
+        log = godwit(CONFIGS / FLOW, *LATEST, settings=SAVING).stdout
+        assert f"out/{name} is damaged" in log and "Restarted at step 20" in log
+        assert godwit.report()["digest"] == digest
+        assert (godwit.folder / "out/previous-1" / name).read_bytes() == contents
+
+    for path in (godwit.folder / "out/checkpoints").iterdir():
+        path.write_bytes(damaged[2])
+    assert "there is no earlier checkpoint" in godwit.error(CONFIGS / FLOW, *LATEST,
+                                                            settings=SAVING)
+
+
+@pytest.mark.parametrize("checkpoint", sorted((ROOT / "tests/checkpoints").glob("*/*.h5")),
+                         ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_checkpoint_of_an_earlier_release_restarts(godwit, checkpoint):
+    report = godwit.run(checkpoint.with_suffix(".yaml"), "--restart", checkpoint, ranks=3)
+    assert report["verdict"] == "PASSED"
+    assert report["checks"][-1]["name"] == "expected_digest"
+    assert godwit.diagnostics()[0]["step"] == "5"
