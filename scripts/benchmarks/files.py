@@ -40,7 +40,7 @@ def plain_read(path: Path) -> float:
 def one_round(harness: Harness) -> list[float]:
     """Seconds for Godwit and for its floor, to write and to restart; then three peak memories."""
     shutil.rmtree(harness.scratch / "out", ignore_errors=True)
-    # At this speed, half of the particles change rank on every step, as in a restart on other ranks.
+    # At this speed a step scatters all particles, as a restart on other ranks may.
     scattered = harness.report("drift.yaml", {**PROBLEM, "drift.speed": 1000})
     migration = sum(scattered["phases"][phase]["max"]
                     for phase in ("pack", "exchange", "unpack")) / scattered["timed_steps"]
