@@ -17,22 +17,16 @@ using namespace godwit;
 
 namespace {
 
-constexpr int warm_up = 3;
-
-/// The median, over repeats, of the slowest rank's seconds.
 template <class Work>
 double median_seconds(const Communicator& comm, int repeats, const Work& work) {
-  std::vector<double> seconds(warm_up + repeats);
+  std::vector<double> seconds(warm_up_rounds + repeats);
   for (double& taken : seconds) {
     const Stopwatch watch;
     work();
     fence();
     taken = watch.seconds();
   }
-  seconds.erase(seconds.begin(), seconds.begin() + warm_up);
-  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), repeats, MPI_DOUBLE, MPI_MAX, comm.get());
-  std::nth_element(seconds.begin(), seconds.begin() + repeats / 2, seconds.end());
-  return seconds[repeats / 2];
+  return slowest_median(comm, seconds);
 }
 
 bool report(const Communicator& comm, const Tally& wrong, const std::string& figures) {
@@ -44,6 +38,15 @@ bool report(const Communicator& comm, const Tally& wrong, const std::string& fig
 }
 
 }  // namespace
+
+double slowest_median(const Communicator& comm, std::vector<double> seconds) {
+  seconds.erase(seconds.begin(), seconds.begin() + warm_up_rounds);
+  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), static_cast<int>(seconds.size()), MPI_DOUBLE, MPI_MAX,
+                comm.get());
+  const auto middle = seconds.begin() + std::ssize(seconds) / 2;
+  std::nth_element(seconds.begin(), middle, seconds.end());
+  return *middle;
+}
 
 bool HaloBench::run(const Communicator& comm) const {
   const Axis axis(cells, 0, cells, Boundary::periodic);
@@ -105,7 +108,7 @@ bool FloorBench::run(const Communicator& comm) const {
   };
   const double seconds =
       median_seconds(comm, steps, [&] { for_each_independent("bench:floor", count, step); });
-  const double distance = warm_up + steps;
+  const double distance = warm_up_rounds + steps;
   const Tally wrong = tally(
       "bench:check", count, KOKKOS_LAMBDA(std::int64_t i) {
         return Tally::of(p(position_column, i) == distance ? 0 : 1);

@@ -21,8 +21,8 @@ using namespace godwit;
 
 /// An option whose whole number is read as in a config: 4e6 is allowed, and 010 is ten.
 template <class T>
-void add_count(CLI::App& command, const std::string& name, T& value, Limits limits,
-               const std::string& help) {
+CLI::Option* add_count(CLI::App& command, const std::string& name, T& value, Limits limits,
+                       const std::string& help) {
   const CLI::Validator whole_number(
       [limits](std::string& text) -> std::string {
         const auto number = parse_integer(text);
@@ -34,7 +34,7 @@ void add_count(CLI::App& command, const std::string& name, T& value, Limits limi
         return {};
       },
       "");
-  command.add_option(name, value, help)->transform(whole_number)->capture_default_str();
+  return command.add_option(name, value, help)->transform(whole_number)->capture_default_str();
 }
 
 struct ConfigArguments {
@@ -123,6 +123,22 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
   add_count(halo, "--components", halo_bench.components, {1, 1000}, "Doubles in each cell");
   add_count(halo, "--width", halo_bench.width, {1, 64}, "Layers of ghosts");
   add_count(halo, "--repeats", halo_bench.repeats, {1, 1'000'000}, "Times to repeat each");
+  ExchangeBench exchange_bench;
+  CLI::App& exchange =
+      *bench.add_subcommand("exchange", "Every protocol, on some patterns and sizes");
+  for (const auto& [name, list] : {std::pair("--protocol", &exchange_bench.protocols),
+                                   std::pair("--pattern", &exchange_bench.patterns)}) {
+    exchange.add_option(name, *list, "Some of these, with commas between (all)")
+        ->delimiter(',')
+        ->transform(CLI::IsMember(*list, CLI::ignore_case));
+  }
+  add_count(exchange, "--bytes", exchange_bench.bytes, {1, 1'000'000'000'000}, "Sizes of a message")
+      ->delimiter(',');
+  add_count(exchange, "--fan-out", exchange_bench.fan_out, {2, 1'000'000},
+            "k, of the staged protocol");
+  add_count(exchange, "--repeats", exchange_bench.repeats, {1, 1'000'000}, "Rounds to time");
+  exchange.add_option("--csv", exchange_bench.csv_path,
+                      "Write the CSV here, and not after the table");
   FloorBench floor_bench;
   CLI::App& floor = *bench.add_subcommand("floor", "The bare loop x += v, with no migration");
   add_count(floor, "--particles", floor_bench.particles, {1, 1'000'000'000'000'000},
@@ -149,17 +165,18 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
     throw InputError("a subcommand must come first; see godwit --help");
   }
 
+  if (!app.get_subcommands().empty()) release_stop_signals();
   if (compare.parsed()) return print_comparison(world, files, tolerance);
   if (check.parsed()) {
     const Problem problem = config.read(world, ranks);
     if (world.rank() == 0) print_check(problem, ranks);
     return true;
   }
+  if (exchange.parsed()) return exchange_bench.run(world);
   if (bench.parsed()) {
     kokkos.start(world);
     return halo.parsed() ? halo_bench.run(world) : floor_bench.run(world);
   }
-  catch_stop_signals();
   Problem problem = config.read(world, world.size());
   kokkos.start(world);
   return run(world, std::move(problem), restart);

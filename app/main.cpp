@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "godwit/comm/errors.hpp"
+#include "godwit/run/stop.hpp"
 
 namespace {
 
@@ -33,6 +34,7 @@ int execute_or_explain(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  godwit::catch_stop_signals();  // First, since a large job takes a while to start.
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const int status = execute_or_explain(argc, argv);

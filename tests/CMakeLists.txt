@@ -18,12 +18,14 @@ function(godwit_add_tests tag)
     add_test(NAME ${tag}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
                      $<TARGET_FILE:godwit_tests> "[${tag}]")
-    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 
 godwit_add_tests(serial 1)
-godwit_add_tests(comm 1 2 3 4 5 6 7)
+godwit_add_tests(comm 1 2 3 4 5 6 7 8 9)
+godwit_add_tests(many 64)
+godwit_add_tests(balance 2 4 5 7 8)
 godwit_add_tests(grid 1 2 3 4 8)
 godwit_add_tests(particles 1 2 3 8)
 godwit_add_tests(io 1 3)

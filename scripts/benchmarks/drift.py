@@ -4,7 +4,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 
-from harness import Harness, figure, median, ratio
+from harness import PEER_MALLOC, Harness, figure, median, ratio
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,6 @@ CASES = {
     "small": Case(64, 20_000, 1, 5000),
     "large": Case(128, 32_000_000, 1, 12),
 }
-
-# LAMMPS allocates in its steps. This keeps what it frees in the process, which makes it faster.
-PEER_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "20000000000"}
 
 
 def lammps_input(case: Case) -> str:

@@ -14,6 +14,9 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Peers allocate in their steps. This keeps what they free in the process, which makes them faster.
+PEER_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "20000000000"}
+
 
 @dataclass(frozen=True)
 class Harness:
@@ -21,6 +24,7 @@ class Harness:
     ranks: int
     repeats: int
     scratch: Path
+    prk: Path | None
 
     def launch(self, command: Sequence[object], env: Mapping[str, str] = {}) -> str:
         words = [str(word) for word in ("mpirun", "-n", self.ranks, *command)]
@@ -33,7 +37,8 @@ class Harness:
     def report(self, config: str, settings: Mapping[str, object],
                *arguments: str) -> dict[str, Any]:
         """Runs a shipped config with some keys set, and returns its report."""
-        options = [word for key, value in {**settings, "output.dir": "out"}.items()
+        everything: dict[str, object] = {**settings, "output.dir": "out"}
+        options = [word for key, value in everything.items()
                    for word in ("--set", f"{key}={value}")]
         self.launch([self.godwit, ROOT / "configs" / config, *options, *arguments])
         return dict(yaml.safe_load((self.scratch / "out" / "report.yaml").read_text()))

@@ -4,11 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import balance
 import drift
 import files
+import prk
 from harness import ROOT, Harness
 
-SUITES = [(list(drift.CASES), drift.run), (["checkpoint"], files.run)]
+SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (["balance"], balance.run),
+          (["checkpoint"], files.run)]
 
 
 def main() -> None:
@@ -19,6 +22,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="rounds of each case (3)")
     parser.add_argument("--godwit", type=Path, default=ROOT / "build/release/godwit",
                         help="the program to time (the release build)")
+    parser.add_argument("--prk", type=Path, help="the PRK's own MPI1/PIC-static program, as a peer")
     arguments = parser.parse_args()
     for name in arguments.cases:
         if name not in known:
@@ -29,7 +33,7 @@ def main() -> None:
     # Not in /tmp, which may be held in memory.
     with tempfile.TemporaryDirectory(prefix="benchmark-", dir=".") as scratch:
         harness = Harness(arguments.godwit.resolve(), arguments.ranks, arguments.repeats,
-                          Path(scratch).resolve())
+                          Path(scratch).resolve(), arguments.prk and arguments.prk.resolve())
         for names, run in SUITES:
             if chosen := [name for name in names if name in (arguments.cases or known)]:
                 run(harness, chosen)

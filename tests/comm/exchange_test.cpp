@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
@@ -56,8 +57,11 @@ Mail all_to_all(const Communicator& comm, const Mail& mail) {
 Mail random_mail(const Communicator& comm, int round, int longest) {
   std::mt19937 random(1000 * round + comm.rank());
   Mail mail;
+  const auto manner = random() % 6;  // Some ranks are silent, and some write only to themselves.
   for (int rank = 0; rank < comm.size(); ++rank) {
-    if (static_cast<int>(random() % 4) >= round % 5) continue;
+    if (static_cast<int>(random() % 4) >= round % 5 || manner == 0 ||
+        (manner == 1 && rank != comm.rank()))
+      continue;
     mail[rank].resize(1 + random() % longest);
     for (int& value : mail[rank]) value = static_cast<int>(random());
   }
@@ -90,26 +94,91 @@ int rounds_mixed_up(const Communicator& comm, int rounds) {
 
 }  // namespace
 
-TEST_CASE("every protocol delivers random patterns as an all-to-all does", "[comm]") {
+TEST_CASE("every protocol delivers random patterns as an all-to-all does", "[comm][many]") {
   const Communicator comm = world();
+  const int rounds = comm.size() < 10 ? 40 : 5;
   for (const std::string& protocol : protocol_names()) {
-    const auto exchange = make_exchange(protocol, comm);
-    for (int round = 0; round < 60; ++round) {
-      CAPTURE(protocol, round);
-      const Mail mail = random_mail(comm, round, round % 2 == 0 ? 8 : 20'000);
-      const bool same = deliver(*exchange, mail) == all_to_all(comm, mail);
-      CHECK(same);
+    for (const int fan_out : {2, 3, 8}) {
+      if (protocol != "staged" && fan_out != 2) continue;
+      const auto exchange = make_exchange(protocol, comm, {.fan_out = fan_out});
+      for (int round = 0; round < rounds; ++round) {
+        CAPTURE(protocol, fan_out, round);
+        const Mail mail = random_mail(comm, round, round % 2 == 0 ? 8 : 40'000 / comm.size());
+        const bool same = deliver(*exchange, mail) == all_to_all(comm, mail);
+        CHECK(same);
+      }
     }
   }
 }
 
-TEST_CASE("NBX joins a message that is longer than MPI can count", "[comm]") {
+TEST_CASE("every protocol joins a message that is longer than MPI can count", "[comm]") {
   const Communicator comm = world();
-  Nbx exchange(comm, /*piece_bytes=*/16);
-  for (int round = 0; round < 40; ++round) {
-    const Mail mail = random_mail(comm, round, 13);  // Some are a whole number of pieces.
-    CHECK(deliver(exchange, mail) == all_to_all(comm, mail));
+  for (const std::string& protocol : protocol_names()) {
+    const auto exchange = make_exchange(protocol, comm, {.piece_bytes = 16});
+    for (int round = 0; round < 20; ++round) {
+      CAPTURE(protocol, round);
+      const Mail mail = random_mail(comm, round, 13);  // Some are a whole number of pieces.
+      CHECK(deliver(*exchange, mail) == all_to_all(comm, mail));
+    }
   }
+}
+
+TEST_CASE("the staged protocol sends about k log P messages for a dense pattern", "[many]") {
+  const Communicator comm = world();
+  Mail mail;
+  for (int rank = 0; rank < comm.size(); ++rank) mail[rank].assign(10, rank);
+  const auto exchange = make_exchange("staged", comm, {.fan_out = 4});
+  CHECK(deliver(*exchange, mail).size() == mail.size());
+  CHECK(exchange->traffic().messages <= 4 * std::ceil(std::log2(comm.size()) / 2));
+}
+
+TEST_CASE("the staged protocol spreads one rank's load over the next stage", "[comm]") {
+  const Communicator comm = world();
+  const auto exchange = make_exchange("staged", comm, {.fan_out = 2});
+  const Mail mail = comm.rank() == comm.size() - 1 ? Mail{{0, std::vector<int>(8000, 7)}} : Mail{};
+  CHECK(deliver(*exchange, mail) == all_to_all(comm, mail));
+  // Rank 1 is in the first segment, and passes on at least its share of the message.
+  if (comm.rank() == 1 && comm.size() > 2) {
+    CHECK(exchange->traffic().bytes >= 32'000 / largest_power_below(comm.size(), 2));
+  }
+}
+
+TEST_CASE("the neighbor protocol keeps its graph until it no longer serves", "[comm][many]") {
+  const Communicator comm = world();
+  const auto exchange = make_exchange("neighbor", comm);
+  const auto graphs_for = [&](const Mail& mail, int rounds) {
+    const auto before = spy.graphs;
+    for (int round = 0; round < rounds; ++round) deliver(*exchange, mail);
+    return spy.graphs - before;
+  };
+  const Mail ring{{(comm.rank() + 1) % comm.size(), {1}}};
+  CHECK(graphs_for(ring, 5) == 1);
+  CHECK(graphs_for({}, 2) + graphs_for(ring, 2) == 0);
+  Mail dense;
+  for (int rank = 0; rank < comm.size(); ++rank) dense[rank] = {2};
+  CHECK(graphs_for(dense, 2) == (comm.size() > 1 ? 1 : 0));
+  CHECK(graphs_for(ring, 40) == (comm.size() > 32 ? 1 : 0));
+}
+
+TEST_CASE("splits give each rank its part and its place", "[comm]") {
+  const Communicator comm = world();
+  const int rank = comm.rank();
+  const int size = comm.size();
+  const auto shape = [](const Communicator& part) { return std::pair(part.rank(), part.size()); };
+  for (int at = 0; at <= size; ++at) {
+    CHECK(shape(comm.split_at(at)) ==
+          (rank < at ? std::pair(rank, at) : std::pair(rank - at, size - at)));
+  }
+  const int thirds = (size + 2) / 3;
+  CHECK(shape(comm.split_if(rank % 3 == 0)) ==
+        (rank % 3 == 0 ? std::pair(rank / 3, thirds)
+                       : std::pair(rank - rank / 3 - 1, size - thirds)));
+
+  const int power = std::array{0, 1, 1, 2, 2, 4, 4, 4, 4, 8}.at(size);
+  CHECK(shape(comm.split_at_power(2)) ==
+        (rank < power ? std::pair(rank, power) : std::pair(rank - power, size - power)));
+  CHECK(shape(comm.split_at_power(2, Communicator::Remainder::reversed)) ==
+        (rank < power ? std::pair(rank, power) : std::pair(size - 1 - rank, size - power)));
 }
 
 TEST_CASE("NBX carries a real message past 2 GiB", "[.large]") {

@@ -24,7 +24,7 @@ TEST_CASE("a file gets its name only if every rank's data reads back", "[io]") {
       return std::span<const double>(&value, 1);
     };
     try {
-      write_shared_file(comm, path, lay_out,
+      write_shared_file(comm, path, lay_out, 1 << 16,
                         {{"values", {{static_cast<hsize_t>(comm.rank())}, {1}}, true, values}});
     } catch (const SharedError& error) {
       return std::string(error.what());
@@ -40,7 +40,7 @@ TEST_CASE("a file gets its name only if every rank's data reads back", "[io]") {
   double stored = 0;
   h5::read(h5::open(h5::open_file(path), "values"), {{0}, {1}}, H5T_NATIVE_DOUBLE, &stored);
   CHECK(stored == 1);
-  if (comm.rank() == 0) CHECK_FALSE(fs::exists(partial_path(path)));
+  if (comm.rank() == 0) CHECK(std::distance(fs::directory_iterator(folder), {}) == 1);
   MPI_Barrier(comm.get());
   if (comm.rank() == 0) fs::remove_all(folder);
 }

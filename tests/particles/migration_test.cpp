@@ -23,7 +23,7 @@ struct Rig {
   Rig(const Domain& domain, const std::vector<Particle>& list, Transport transport = host_transport,
       int extra_columns = 1)
       : state(world(), domain, Decomposition(domain.box(), world().size()), schema(extra_columns),
-              {"nbx", transport}) {
+              {"nbx", {}, transport}) {
     const Buffer<Particle> uploaded("list", list);
     const auto source = uploaded.span();
     state.add_in_batches(particles(), std::ssize(list), [&](std::int64_t first, std::int64_t from) {
@@ -155,9 +155,9 @@ TEST_CASE("a particle on a face, edge or corner has one owner, and stays there",
     const std::vector<Particle> placed = gather(rig.state.comm, rig.particles());
     CHECK(placed.size() == list.size());
     CHECK(rig.all_at_home());
-    const std::int64_t sent = rig.state.sent;
+    const std::int64_t sent = rig.state.sent.particles;
     rig.step();
-    CHECK(rig.state.sent == sent);
+    CHECK(rig.state.sent.particles == sent);
     CHECK(rig.holds(placed));
   }
 }

@@ -19,6 +19,8 @@ PROBLEMS = {
     "flow": ("vortex.yaml", {**ODD_DOMAIN, "flow.field": "abc", "time.dt": 0.05,
                              "particles.distribution": "gaussian",
                              "particles.sigma": [0.3, 0.2, 0.1]}),
+    "prk": ("prk.yaml", {"domain.cells": [30, 30, 1], "particles.count": 5000, "time.steps": 25,
+                         "prk.rho": 0.8}),
 }
 
 

@@ -95,7 +95,7 @@ def test_a_kill_while_checkpointing_loses_nothing(godwit):
 
 def test_a_full_disk_ends_the_job_and_leaves_the_earlier_checkpoints(godwit):
     (godwit.folder / "disk").mkdir()
-    mount = "mount -t tmpfs -o size=1000k none disk"
+    mount = "mount -t tmpfs -o size=1150k none disk"
 
     def in_private_mounts(script):
         return subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script],

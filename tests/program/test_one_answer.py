@@ -17,7 +17,16 @@ def test_the_answer_is_the_same_on_any_ranks_threads_and_transport(godwit, confi
     assert answer(1, threads=2) == expected
     assert answer(2, threads=3) == expected
     assert answer(3, **{"exchange.gpu_aware": "off"}) == expected
+    assert answer(5, **{"balance.enabled": "false"}) == expected
+    for protocol in ("pcx", "pex", "rma", "neighbor", "staged"):
+        assert answer(5, **{"exchange.protocol": protocol, "exchange.fan_out": 2}) == expected
     assert answer(1, seed=2)[0] != expected[0]
+
+
+def test_a_job_large_enough_to_place_particles_in_stages_has_that_answer_too(godwit):
+    config, settings = PROBLEMS["flow"]
+    one, many = (godwit.run(config, ranks=ranks, settings=settings) for ranks in (1, 64))
+    assert many["digest"] == one["digest"]
 
 
 @pytest.mark.parametrize("config", ["drift.yaml", "vortex.yaml"])

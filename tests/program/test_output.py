@@ -1,3 +1,4 @@
+import csv
 import os
 import pty
 import re
@@ -107,6 +108,26 @@ def test_the_benches_print_their_figures(godwit):
                         godwit("bench", "floor", "--particles", "1e3").stdout)
 
 
+def test_the_exchange_bench_times_and_checks_every_protocol(godwit):
+    text = godwit("bench", "exchange", "--bytes", "8,1e3", "--repeats", 2, "--fan-out", 2,
+                  ranks=4).stdout
+    rows = list(csv.DictReader(text.split("\n\n")[1].splitlines()))
+    assert len(rows) == 4 * 2 * 6 and {row["verdict"] for row in rows} == {"PASSED"}
+    assert {row["protocol"]: float(row["messages_per_rank"]) for row in rows
+            if row["pattern"] == "dense"}["pex"] == 3
+    godwit("bench", "exchange", "--pattern", "all-to-one", "--protocol", "RMA", "--csv", "a.csv")
+    assert len(godwit.diagnostics(".", "a.csv")) == 3
+
+
+def test_the_report_counts_messages_bytes_and_partners(godwit):
+    # Every particle hops to the next of four blocks on every step.
+    report = godwit.run("drift.yaml", ranks=4, settings={
+        "domain.cells": [4, 1, 1], "time.steps": 8, "balance.enabled": "false",
+        "particles.list": [{"position": [x + 0.5, 0, 0], "velocity": [1, 0, 0]}
+                           for x in (0, 1, 2, 3, 0, 1, 2, 3)]})
+    assert [report[f"{name}_per_step"] for name in ("messages", "bytes", "partners")] == [1, 128, 1]
+
+
 def test_every_key_that_is_accepted_is_in_the_manual(godwit):
     manual = (ROOT / "docs" / "config.md").read_text()
 
@@ -117,4 +138,5 @@ def test_every_key_that_is_accepted_is_in_the_manual(godwit):
         return keys
 
     for section in set(check_keys("drift.yaml", "")) - {"model", "seed"}:
-        check_keys("vortex.yaml" if section == "flow" else "drift.yaml", section + ".")
+        config = {"flow": "vortex.yaml", "prk": "prk.yaml"}.get(section, "drift.yaml")
+        check_keys(config, section + ".")

@@ -14,14 +14,14 @@ def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, setti
     settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 4999],
                 "output.track_every": 3}
     whole = godwit.run(config, ranks=1, settings=settings, out="whole")
-    for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}), (5, 12, {}),
-                               (2, 25, {"checkpoint.keep": 3})]:
+    for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}), (5, 12, {"balance.enabled": "no"}),
+                               (2, 25, {"checkpoint.keep": 3, "exchange.protocol": "rma"})]:
         part = godwit.run(config, *LATEST, ranks=ranks, settings={
             **settings, "time.steps": steps, "checkpoint.every": 5, **more})
         assert (part["verdict"], part["finished"], part["step"]) == ("PASSED", True, steps)
     assert [part[key] for key in ("digest", "absorbed", "checks")] == [
         whole[key] for key in ("digest", "absorbed", "checks")]
-    assert whole["absorbed"] > 0
+    assert (whole["absorbed"] > 0) == (config != "prk.yaml")
     for name in ("diagnostics.csv", "tracks.csv"):
         assert godwit.diagnostics("out", name) == godwit.diagnostics("whole", name)
     assert godwit.steps("out/checkpoints") == [15, 20, 25]
@@ -49,6 +49,14 @@ def test_uneven_blocks_are_written_whole_by_either_mpi_io(godwit, library):
     assert godwit.report(out)["digest"] == digest
 
 
+def test_a_clump_is_balanced_before_it_is_read_back(godwit):
+    settings = {"particles.count": 30000, "checkpoint.every": 600}
+    godwit.run("clump.yaml", ranks=1, settings=settings)
+    report = godwit.run("clump.yaml", *LATEST, ranks=5, settings=settings)
+    assert (report["rebalances"], report["timed_steps"]) == (0, 0)
+    assert report["imbalance"] < 1.15
+
+
 def test_going_back_keeps_what_came_after(godwit):
     digest = godwit.run(FLOW, settings={**SAVING, "output.snapshot_every": 10})["digest"]
     rows = godwit.diagnostics()
@@ -63,6 +71,23 @@ def test_going_back_keeps_what_came_after(godwit):
 
     godwit.run(FLOW, "--restart", "out/previous-1/checkpoints/step_000020.h5", settings=SAVING)
     assert (godwit.report()["digest"], godwit.diagnostics()) == (digest, rows)
+
+
+def test_folders_and_links_that_the_user_made_stay(godwit):
+    for folder in ("scratch", "out/snapshots"):
+        (godwit.folder / folder).mkdir(parents=True)
+    (godwit.folder / "out/checkpoints").symlink_to("../scratch")
+    assert "moved" not in godwit(CONFIGS / FLOW, settings=SAVING).stdout
+    godwit(CONFIGS / FLOW, settings={**SAVING, "output.snapshot_every": 25})
+    assert godwit.steps("scratch") == godwit.steps("scratch/previous-1") == [10, 20, 25]
+
+    rows = godwit.diagnostics()
+    (godwit.folder / "link.h5").symlink_to("scratch/step_000020.h5")
+    godwit(CONFIGS / FLOW, "--restart", "link.h5", settings=SAVING)
+    assert (godwit.steps("scratch"), godwit.diagnostics()) == ([10, 20, 25], rows)
+    assert "output.dir: holds particles.file" in godwit.error(CONFIGS / FLOW, settings={
+        "particles.file": godwit.folder / "out/snapshots/step_000000.h5", "output.dir": "out",
+        "time.dt": "null"})
 
 
 @pytest.mark.parametrize("change, part", [
@@ -85,7 +110,7 @@ def test_what_is_no_checkpoint_of_this_release_is_refused(godwit):
         file.attrs["godwitFormat"] = 99
     for restart, part in [("latest", "later release"), ("missing.h5", "No such file"),
                           ("out/snapshots/step_000025.h5", "it is not a checkpoint"),
-                          ("out/report.yaml", "out/report.yaml is damaged or unreadable")]:
+                          ("out/report.yaml", "out/report.yaml is damaged")]:
         assert part in godwit.error(CONFIGS / FLOW, "--restart", restart, settings=SAVING)
 
 

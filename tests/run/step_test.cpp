@@ -140,7 +140,7 @@ TEST_CASE("a term past its fixed-point range is an error, not a wrong sum", "[ru
   const State& state = simulation->state();
   Diagnostics diagnostics(state.comm, *simulation->problem().model);
   tamper(state, 4, [](double) { return 1e6; });
-  diagnostics.submit(state, true, false);
+  diagnostics.submit(state, {.measure = true});
   CHECK_THROWS_WITH(diagnostics.collect(),
                     "step 0: a term of kinetic_energy is not finite, or is 1 or more");
 }

@@ -66,6 +66,15 @@ int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_
   return PMPI_Iallreduce(in, out, count, type, op, comm, request);
 }
 
+int MPI_Dist_graph_create_adjacent(MPI_Comm comm, int in_degree, const int* sources,
+                                   const int* in_weights, int out_degree, const int* destinations,
+                                   const int* out_weights, MPI_Info info, int reorder,
+                                   MPI_Comm* graph) {
+  ++spy.graphs;
+  return PMPI_Dist_graph_create_adjacent(comm, in_degree, sources, in_weights, out_degree,
+                                         destinations, out_weights, info, reorder, graph);
+}
+
 int MPI_Startall(int count, MPI_Request* requests) {
   spy.persistent_starts += count;
   return PMPI_Startall(count, requests);

@@ -14,6 +14,7 @@ struct Spy {
   std::int64_t nonblocking_barriers = 0;
   std::int64_t nonblocking_reductions = 0;
   std::int64_t persistent_starts = 0;
+  std::int64_t graphs = 0;
   int largest_tag = 0;
 
   /// How many times `MPI_Test` denies that a complete request is complete.

@@ -7,6 +7,12 @@
 
 namespace godwit {
 
+int largest_power_below(int size, int base) {
+  int power = 1;
+  while (std::int64_t{power} * base < size) power *= base;
+  return power;
+}
+
 Communicator::Communicator(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(parent, &copy);
@@ -41,6 +47,20 @@ Communicator Communicator::node() const {
   Communicator result;
   result.adopt(shared);
   return result;
+}
+
+Communicator Communicator::split(int part, int order) const {
+  MPI_Comm mine = MPI_COMM_NULL;
+  MPI_Comm_split(comm_, part, order, &mine);
+  Communicator result;
+  result.adopt(mine);
+  return result;
+}
+
+Communicator Communicator::split_at_power(int base, Remainder remainder) const {
+  const int length = largest_power_below(size_, base);
+  const bool reverse = remainder == Remainder::reversed && rank_ / length == (size_ - 1) / length;
+  return split(rank_ / length, reverse ? -rank_ : rank_);
 }
 
 Communicator Communicator::graph(std::span<const int> neighbors) const {

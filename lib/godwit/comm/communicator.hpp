@@ -13,6 +13,9 @@ namespace godwit {
 /// MPI counts are `int`, so a longer message travels in pieces of this many bytes.
 inline constexpr std::int64_t max_piece_bytes = std::int64_t{1} << 30;
 
+/// The largest power of `base` that is less than `size`, or 1.
+int largest_power_below(int size, int base);
+
 /// An owned communicator. All but the accessors are collective.
 class Communicator {
  public:
@@ -29,6 +32,17 @@ class Communicator {
   Communicator duplicate() const { return Communicator(comm_); }
   /// The ranks that share this one's memory.
   Communicator node() const;
+
+  /// Each split returns the part that this rank is in, with the ranks in their order.
+  Communicator split_at(int first_of_upper_part) const {
+    return split_if(rank_ < first_of_upper_part);
+  }
+  Communicator split_if(bool condition) const { return split(condition ? 1 : 0, rank_); }
+
+  enum class Remainder : std::uint8_t { in_order, reversed };
+  /// Into parts of `largest_power_below(size(), base)` ranks, and the remainder. With base 2 those
+  /// are two parts, of which the second counts as the remainder even if it is as large.
+  Communicator split_at_power(int base, Remainder remainder = Remainder::in_order) const;
 
   /// The same ranks, each with these neighbours. Being a neighbour must be mutual.
   Communicator graph(std::span<const int> neighbors) const;
@@ -48,6 +62,7 @@ class Communicator {
  private:
   Communicator() = default;
   void adopt(MPI_Comm comm);
+  Communicator split(int part, int order) const;
   std::optional<std::string> first_failure(const std::function<void()>& work) const;
 
   MPI_Comm comm_ = MPI_COMM_NULL;

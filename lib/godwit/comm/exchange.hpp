@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -19,6 +20,34 @@ struct Message {
   std::int64_t bytes;
 };
 
+/// The end of the last of some messages that lie back to back.
+inline std::int64_t total_bytes(std::span<const Message> messages) {
+  return messages.empty() ? 0 : messages.back().offset + messages.back().bytes;
+}
+
+inline std::int64_t longest(std::span<const Message> messages) {
+  std::int64_t bytes = 0;
+  for (const Message& message : messages) bytes = std::max(bytes, message.bytes);
+  return bytes;
+}
+
+/// What a rank has sent to others, apart from the counts and barriers of its protocol.
+struct Traffic {
+  void count(const Message& message, int own_rank) {
+    if (message.rank == own_rank) return;
+    ++messages;
+    bytes += message.bytes;
+  }
+
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+};
+
+struct ExchangeOptions {
+  int fan_out = 8;  // k, of the staged protocol
+  std::int64_t piece_bytes = max_piece_bytes;
+};
+
 /// More than a block has neighbours. Lists of messages start with this much room, so that a
 /// partner who is first heard from late in a run causes no allocation.
 inline constexpr std::size_t usual_partners = 64;
@@ -31,6 +60,10 @@ class Inbox {
   virtual std::span<std::byte> room() = 0;
   /// Makes room for at least `bytes`, and keeps the first `keep`.
   virtual void grow(std::int64_t bytes, std::int64_t keep) = 0;
+
+  void make_room(std::int64_t bytes) {
+    if (bytes > std::ssize(room())) grow(bytes, 0);
+  }
 };
 
 /// An inbox in ordinary host memory.
@@ -54,17 +87,21 @@ class SparseExchange {
  public:
   virtual ~SparseExchange() = default;
 
-  /// Collective. Sends stretches of `outbox`, at most one to a rank, and returns the messages that
-  /// came. They lie back to back from the start of `inbox`, in no fixed order. On return both
-  /// buffers are the caller's again; the list is valid until the next call.
+  /// Collective. Sends stretches of `outbox`, none empty and at most one to a rank, and returns the
+  /// messages that came. They lie back to back from the start of `inbox`, in no fixed order. On
+  /// return both buffers are the caller's again; the list is valid until the next call.
   virtual std::span<const Message> exchange(std::span<const std::byte> outbox,
                                             std::span<const Message> sends, Inbox& inbox) = 0;
+
+  /// In all rounds so far.
+  virtual Traffic traffic() const = 0;
 };
 
 /// The names that `make_exchange` takes. The first is the default.
 std::vector<std::string> protocol_names();
 
 /// Collective.
-std::unique_ptr<SparseExchange> make_exchange(std::string_view protocol, const Communicator& comm);
+std::unique_ptr<SparseExchange> make_exchange(std::string_view protocol, const Communicator& comm,
+                                              const ExchangeOptions& options = {});
 
 }  // namespace godwit

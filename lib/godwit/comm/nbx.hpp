@@ -1,6 +1,6 @@
 #pragma once
 
-#include "godwit/comm/exchange.hpp"
+#include "godwit/comm/courier.hpp"
 
 namespace godwit {
 
@@ -12,23 +12,15 @@ namespace godwit {
 /// barrier of O(log P).
 class Nbx final : public SparseExchange {
  public:
-  explicit Nbx(const Communicator& comm, std::int64_t piece_bytes = max_piece_bytes);
+  explicit Nbx(const Communicator& comm, const ExchangeOptions& options = {})
+      : courier_(comm, options.piece_bytes) {}
 
   std::span<const Message> exchange(std::span<const std::byte> outbox,
                                     std::span<const Message> sends, Inbox& inbox) override;
+  Traffic traffic() const override { return courier_.traffic(); }
 
  private:
-  void send(std::span<const std::byte> bytes, int rank);
-  void receive(MPI_Status status, Inbox& inbox);
-
-  Communicator comm_;
-  std::int64_t piece_bytes_;
-  /// Alternates between 0 and 1. A rank can be one round ahead of another, because they see the
-  /// barrier complete at different times, but not two, because the next barrier needs them both.
-  int tag_ = 0;
-  std::vector<MPI_Request> sending_;
-  std::vector<MPI_Request> receiving_;
-  std::vector<Message> received_;
+  Courier courier_;
 };
 
 }  // namespace godwit

@@ -1,8 +1,6 @@
 #include "godwit/comm/neighborhood.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <stdexcept>
 #include <utility>
 
 namespace godwit {
@@ -22,48 +20,50 @@ std::vector<int> with_those_who_name_us(SparseExchange& discovery, std::vector<i
   return ranks;
 }
 
-int in_units(std::int64_t bytes, int unit) {
-  if (bytes / unit > std::numeric_limits<int>::max()) {
-    throw std::length_error("too much data for one neighbourhood collective");
-  }
-  return static_cast<int>(bytes / unit);
-}
-
 }  // namespace
 
 Neighborhood::Neighborhood(const Communicator& comm, SparseExchange& discovery,
-                           std::vector<int> named)
+                           std::vector<int> named, std::int64_t piece_bytes)
     : ranks_(with_those_who_name_us(discovery, std::move(named))),
       graph_(comm.graph(ranks_)),
-      layout_(4 * ranks_.size() + 1) {}  // Never empty: Open MPI refuses a null array.
+      piece_bytes_(piece_bytes),
+      out_(ranks_.size()),
+      in_(ranks_.size()),
+      types_(ranks_.size() + 1, MPI_BYTE) {}
 
 int Neighborhood::find(int rank) const {
   const auto at = std::lower_bound(ranks_.begin(), ranks_.end(), rank);
   return at != ranks_.end() && *at == rank ? static_cast<int>(at - ranks_.begin()) : -1;
 }
 
-void Neighborhood::swap_counts(std::span<const std::int64_t> out,
-                               std::span<std::int64_t> in) const {
-  MPI_Neighbor_alltoall(out.data(), ranks_.empty() ? 0 : 1, MPI_INT64_T, in.data(),
-                        ranks_.empty() ? 0 : 1, MPI_INT64_T, graph_.get());
+void Neighborhood::Layout::set_piece(std::span<const Message> messages, std::int64_t at,
+                                     std::int64_t piece_bytes) {
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    counts[i] = static_cast<int>(std::clamp<std::int64_t>(messages[i].bytes - at, 0, piece_bytes));
+    offsets[i] = counts[i] > 0 ? messages[i].offset + at : 0;
+  }
 }
 
-void Neighborhood::transfer(std::span<const std::byte> outbox, std::span<const Message> sends,
-                            std::span<std::byte> inbox, std::span<const Message> receives,
-                            int unit) {
-  const std::size_t n = ranks_.size();
-  for (std::size_t i = 0; i < n; ++i) {
-    layout_[i] = in_units(sends[i].bytes, unit);
-    layout_[n + i] = in_units(sends[i].offset, unit);
-    layout_[2 * n + i] = in_units(receives[i].bytes, unit);
-    layout_[3 * n + i] = in_units(receives[i].offset, unit);
+std::span<const Message> Neighborhood::exchange(std::span<const std::byte> outbox,
+                                                std::span<const Message> sends, Inbox& inbox,
+                                                std::int64_t longest) {
+  for (std::size_t i = 0; i < sends.size(); ++i) out_.bytes[i] = sends[i].bytes;
+  MPI_Neighbor_alltoall(out_.bytes.data(), 1, MPI_INT64_T, in_.bytes.data(), 1, MPI_INT64_T,
+                        graph_.get());
+  received_.clear();
+  for (std::size_t i = 0; i < ranks_.size(); ++i)
+    received_.push_back({ranks_[i], total_bytes(received_), in_.bytes[i]});
+  inbox.make_room(total_bytes(received_));
+
+  // Only this form of the collective has offsets past 2 GiB.
+  for (std::int64_t at = 0; at < longest; at += piece_bytes_) {
+    out_.set_piece(sends, at, piece_bytes_);
+    in_.set_piece(received_, at, piece_bytes_);
+    MPI_Neighbor_alltoallw(outbox.data(), out_.counts.data(), out_.offsets.data(), types_.data(),
+                           inbox.room().data(), in_.counts.data(), in_.offsets.data(),
+                           types_.data(), graph_.get());
   }
-  MPI_Datatype type = MPI_DATATYPE_NULL;
-  MPI_Type_contiguous(unit, MPI_BYTE, &type);
-  MPI_Type_commit(&type);
-  MPI_Neighbor_alltoallv(outbox.data(), layout_.data(), &layout_[n], type, inbox.data(),
-                         &layout_[2 * n], &layout_[3 * n], type, graph_.get());
-  MPI_Type_free(&type);
+  return received_;
 }
 
 }  // namespace godwit

@@ -14,24 +14,40 @@ namespace godwit {
 class Neighborhood {
  public:
   /// Collective. `discovery` tells each rank who has named it.
-  Neighborhood(const Communicator& comm, SparseExchange& discovery, std::vector<int> named);
+  Neighborhood(const Communicator& comm, SparseExchange& discovery, std::vector<int> named,
+               std::int64_t piece_bytes = max_piece_bytes);
 
-  /// In ascending order. All counts below are in this order.
+  /// In ascending order.
   const std::vector<int>& ranks() const { return ranks_; }
   /// A rank's place in `ranks`, or -1.
   int find(int rank) const;
 
-  /// Collective. Each rank gives a number to each neighbour, and gets one from each.
-  void swap_counts(std::span<const std::int64_t> out, std::span<std::int64_t> in) const;
-
-  /// Collective. Moves one message to and from each neighbour, in units of `unit` bytes.
-  void transfer(std::span<const std::byte> outbox, std::span<const Message> sends,
-                std::span<std::byte> inbox, std::span<const Message> receives, int unit);
+  /// Collective. Sends one message to each neighbour, and returns one from each, back to back in
+  /// the inbox. Both lists are in the order of `ranks`, and their messages may be empty. All ranks
+  /// give the same `longest`, which no message exceeds.
+  std::span<const Message> exchange(std::span<const std::byte> outbox,
+                                    std::span<const Message> sends, Inbox& inbox,
+                                    std::int64_t longest);
 
  private:
+  /// The arrays for one direction. None is empty, since Open MPI refuses a null array.
+  struct Layout {
+    explicit Layout(std::size_t neighbors)
+        : bytes(neighbors + 1), counts(neighbors + 1), offsets(neighbors + 1) {}
+    void set_piece(std::span<const Message> messages, std::int64_t at, std::int64_t piece_bytes);
+
+    std::vector<std::int64_t> bytes;
+    std::vector<int> counts;
+    std::vector<MPI_Aint> offsets;
+  };
+
   std::vector<int> ranks_;
   Communicator graph_;
-  std::vector<int> layout_;  // MPI's counts and offsets, out and in
+  std::int64_t piece_bytes_;
+  Layout out_;
+  Layout in_;
+  std::vector<MPI_Datatype> types_;
+  std::vector<Message> received_;
 };
 
 }  // namespace godwit

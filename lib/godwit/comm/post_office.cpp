@@ -37,46 +37,34 @@ class PostOffice::Delivery {
     std::int64_t total = 0;
     for (const int rank : partners_->ranks()) {
       next.push_back(total);
-      total += sent_.emplace_back(per_home[rank]);
+      total += counts_.emplace_back(per_home[rank]);
     }
     places_.reserve(indices.size());
     for (const int rank : homes) places_.push_back(next[partners_->find(rank)]++);
-    received_.resize(sent_.size());
-    partners_->swap_counts(sent_, received_);
+    most_ = std::ssize(indices);
+    MPI_Allreduce(MPI_IN_PLACE, &most_, 1, MPI_INT64_T, MPI_MAX, office.comm_.get());
   }
 
   /// Where the letter for the i-th index lies among those that go out, and its answer too.
   std::int64_t place(std::size_t i) const { return places_[i]; }
 
-  Words to_homes(const Words& letters, int length) {
-    return move(letters, length, sent_, received_);
+  /// Takes letters of some length out, or brings answers back, by turns.
+  Words move(const Words& out, int length) {
+    const std::int64_t unit = length * std::int64_t{sizeof(std::uint64_t)};
+    std::vector<Message> sends;
+    for (const std::int64_t count : counts_) sends.push_back({0, total_bytes(sends), count * unit});
+    HostInbox<std::uint64_t> inbox;
+    const auto received =
+        partners_->exchange(std::as_bytes(std::span(out)), sends, inbox, most_ * unit);
+    for (std::size_t i = 0; i < received.size(); ++i) counts_[i] = received[i].bytes / unit;
+    const auto words = inbox.contents({0, 0, total_bytes(received)});
+    return {words.begin(), words.end()};
   }
-  Words back(const Words& answers, int length) { return move(answers, length, received_, sent_); }
 
  private:
-  Words move(const Words& out, int length, const std::vector<std::int64_t>& out_counts,
-             const std::vector<std::int64_t>& in_counts) {
-    const int unit = length * int{sizeof(std::uint64_t)};
-    std::int64_t total = 0;
-    const auto messages = [&](const std::vector<std::int64_t>& counts) {
-      std::vector<Message> list;
-      total = 0;
-      for (std::size_t i = 0; i < counts.size(); total += counts[i++]) {
-        list.push_back({partners_->ranks()[i], total * unit, counts[i] * unit});
-      }
-      return list;
-    };
-    const std::vector<Message> sends = messages(out_counts);
-    const std::vector<Message> receives = messages(in_counts);
-    Words in(total * length);
-    partners_->transfer(std::as_bytes(std::span(out)), sends, std::as_writable_bytes(std::span(in)),
-                        receives, unit);
-    return in;
-  }
-
   std::optional<Neighborhood> partners_;
-  std::vector<std::int64_t> sent_;
-  std::vector<std::int64_t> received_;
+  std::vector<std::int64_t> counts_;  // of what goes to each partner next
+  std::int64_t most_ = 0;             // letters of any one rank
   std::vector<std::int64_t> places_;
 };
 
@@ -130,7 +118,7 @@ void PostOffice::post(std::span<const std::uint64_t> indices, std::span<const do
       letter[1 + c] = std::bit_cast<std::uint64_t>(rows[i * row_length_ + c]);
     }
   }
-  letters = delivery.to_homes(letters, length);
+  letters = delivery.move(letters, length);
   for (std::size_t at = 0; at < letters.size(); at += length) {
     file(std::span(letters).subspan(at, length));
   }
@@ -140,7 +128,7 @@ PostOffice::Reply PostOffice::fetch(std::span<const std::uint64_t> indices) {
   Delivery delivery(*this, indices);
   Words asked(indices.size());
   for (std::size_t i = 0; i < indices.size(); ++i) asked[delivery.place(i)] = indices[i];
-  asked = delivery.to_homes(asked, 1);
+  asked = delivery.move(asked, 1);
 
   // An answer is whether there is such a row, then the row.
   const int length = 1 + row_length_;
@@ -151,7 +139,7 @@ PostOffice::Reply PostOffice::fetch(std::span<const std::uint64_t> indices) {
     if (at >= 0) std::copy_n(letters_.begin() + at, length, &answers[i * length]);
     answers[i * length] = at >= 0 ? 1 : 0;
   }
-  answers = delivery.back(answers, length);
+  answers = delivery.move(answers, length);
 
   Reply reply;
   reply.rows.reserve(indices.size() * row_length_);

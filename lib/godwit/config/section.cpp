@@ -14,6 +14,8 @@ namespace {
 std::string plain_name(std::string_view text) {
   std::string name = normalized(text);
   std::replace(name.begin(), name.end(), '_', '-');
+  if (name == "true" || name == "yes") return "on";
+  if (name == "false" || name == "no") return "off";
   return name;
 }
 
@@ -64,9 +66,7 @@ struct Value {
   int choice(const Names& names) const {
     if (node->kind != Node::Kind::scalar)
       expected(fmt::format("one of {}", fmt::join(names, ", ")));
-    std::string word = plain_name(node->text);
-    if (word == "true" || word == "yes") word = "on";
-    if (word == "false" || word == "no") word = "off";
+    const std::string word = plain_name(node->text);
     const auto match = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
       return plain_name(name) == word;
     });
@@ -187,6 +187,25 @@ Int3 Section::integers(std::string_view key, Limits limits, std::optional<Int3> 
       [&](const Value& item) { return item.integer(limits); });
 }
 
+std::vector<int> Section::integer_list(std::string_view key, Limits limits, std::string_view form,
+                                       std::size_t length) const {
+  Node& list = get(key, {});
+  if (list.kind != Node::Kind::list || list.children.size() != length)
+    Value{&list, path_of(key)}.expected(form);
+  std::vector<int> values;
+  for (Node& item : list.children)
+    values.push_back(static_cast<int>(Value{&item, path_of(key)}.integer(limits)));
+  return values;
+}
+
+bool Section::flag(std::string_view key, bool fallback) const {
+  const Value value{&get(key, Node::boolean(fallback)), path_of(key)};
+  const std::string word = plain_name(value.node->text);
+  if (word != "on" && word != "off") value.expected("true or false");
+  value.resolve(Node::boolean(word == "on"));
+  return word == "on";
+}
+
 double Section::real(std::string_view key, Sign sign, std::optional<double> fallback) const {
   return Value{&get(key, node_of(fallback, Node::real)), path_of(key)}.real(sign);
 }
@@ -265,6 +284,18 @@ std::string Section::one_of(const Names& keys) const {
   if (given.empty()) refuse("", fmt::format("needs one of {}", fmt::join(keys, ", ")));
   if (given.size() > 1) refuse(given[1], fmt::format("cannot be given with {}", path_of(given[0])));
   return given.front();
+}
+
+int Section::variant(std::string_view key, const std::vector<Variant>& variants) const {
+  Names names;
+  for (const Variant& each : variants) names.push_back(each.name);
+  const int chosen = choice(key, names, 0);
+  for (int other = 0; node_->find(key)->overridden && other < std::ssize(variants); ++other) {
+    for (const std::string& own : variants[other].keys) {
+      if (other != chosen && has(own) && !node_->find(own)->overridden) node_->erase(own);
+    }
+  }
+  return chosen;
 }
 
 void Section::refuse_unused() const { refuse_unused_below(*node_, path_); }

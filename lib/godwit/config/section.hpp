@@ -42,6 +42,10 @@ class Section {
   std::int64_t integer(std::string_view key, Limits limits,
                        std::optional<std::int64_t> fallback = {}) const;
   Int3 integers(std::string_view key, Limits limits, std::optional<Int3> fallback = {}) const;
+  /// A list of just `length`; `form` shows the user what they are.
+  std::vector<int> integer_list(std::string_view key, Limits limits, std::string_view form,
+                                std::size_t length) const;
+  bool flag(std::string_view key, bool fallback) const;
   double real(std::string_view key, Sign sign, std::optional<double> fallback = {}) const;
   Real3 reals(std::string_view key, Sign sign, std::optional<Real3> fallback = {}) const;
   std::string text(std::string_view key, const std::optional<std::string>& fallback = {}) const;
@@ -66,6 +70,14 @@ class Section {
 
   /// Which of `keys` is given. One from the command line replaces one from the file.
   std::string one_of(const Names& keys) const;
+
+  /// A choice among `variants`, each with the keys that go with it. If it was made on the command
+  /// line, the file's keys for the other variants are dropped.
+  struct Variant {
+    std::string name;
+    Names keys;
+  };
+  int variant(std::string_view key, const std::vector<Variant>& variants) const;
 
   [[noreturn]] void refuse(std::string_view key, std::string_view why) const;
 

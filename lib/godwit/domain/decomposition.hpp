@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "godwit/domain/box.hpp"
@@ -13,6 +14,8 @@ struct Cut {
   int axis;
   int cell;
   int rank;
+
+  bool operator==(const Cut&) const = default;
 };
 
 /// A box, the ranks [first, last) that share it, and the index of the cut between them.
@@ -59,6 +62,10 @@ class Decomposition {
  public:
   /// Blocks of about equal volume, for any number of ranks up to the number of cells.
   Decomposition(const Box& grid, int ranks);
+
+  Decomposition(const Box& grid, std::vector<Cut> cuts) : grid_(grid), cuts_(std::move(cuts)) {}
+
+  bool operator==(const Decomposition&) const = default;
 
   int ranks() const { return static_cast<int>(cuts_.size()) + 1; }
   std::span<const Cut> cuts() const { return cuts_; }

@@ -11,6 +11,7 @@ using Dimension = std::array<double, 7>;
 namespace dimension {
 inline constexpr Dimension length{1, 0, 0, 0, 0, 0, 0};
 inline constexpr Dimension velocity{1, 0, -1, 0, 0, 0, 0};
+inline constexpr Dimension charge{0, 0, 1, 1, 0, 0, 0};
 inline constexpr Dimension temperature{0, 0, 0, 0, 1, 0, 0};
 }  // namespace dimension
 

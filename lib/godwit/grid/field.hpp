@@ -16,6 +16,7 @@ struct Mesh {
   std::string name;
   int components = 1;
   Dimension dimension{};
+  Real3 place{0.5, 0.5, 0.5};  // where in its cell a value belongs
 };
 
 /// A field as kernels see it. Cells are addressed by global index, and a cell's components lie
@@ -72,6 +73,14 @@ void for_each_cell(Label label, const Box& box, const Body& body) {
           for (int i = 0; i < row; ++i) local(Int3{start[0] + i, start[1], start[2]});
           first += row;
         }
+      });
+}
+
+/// Copies a box of cells between fields with the same components.
+inline void copy_cells(const FieldView<double>& to, const FieldView<double>& from, const Box& box) {
+  for_each_cell(
+      "field:copy", box, KOKKOS_LAMBDA(const Int3& cell) {
+        for (int c = 0; c < to.components; ++c) to(cell, c) = from(cell, c);
       });
 }
 

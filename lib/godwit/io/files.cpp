@@ -50,24 +50,36 @@ bool File::try_lock() {
   return flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-fs::path partial_path(const fs::path& path) { return path.parent_path() / ".partial"; }
+fs::path partial_path(const fs::path& path, const std::string& suffix) {
+  return path.parent_path() / (".partial" + suffix);
+}
 
-void publish(const fs::path& path) {
-  File(partial_path(path), "r+").sync();
-  fs::rename(partial_path(path), path);
+void remove_partials(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename().string().starts_with(".partial")) fs::remove(entry.path());
+  }
+}
+
+void publish(const fs::path& partial, const fs::path& path) {
+  File(partial, "r+").sync();
+  fs::rename(partial, path);
   File(path.parent_path(), "r").sync();
 }
 
 std::string step_file_name(std::int64_t step) { return fmt::format("step_{:06}.h5", step); }
 
+std::optional<std::int64_t> step_of(const fs::path& file) {
+  const std::string name = file.filename().string();
+  std::int64_t step = 0;
+  std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), step);
+  return name == step_file_name(step) ? std::optional(step) : std::nullopt;
+}
+
 std::map<std::int64_t, fs::path> step_files(const fs::path& folder) {
   std::map<std::int64_t, fs::path> files;
   if (!fs::exists(folder)) return files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename().string();
-    std::int64_t step = 0;
-    std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), step);
-    if (name == step_file_name(step)) files[step] = entry.path();
+    if (const auto step = step_of(entry.path())) files[*step] = entry.path();
   }
   return files;
 }

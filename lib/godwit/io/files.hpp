@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace godwit {
@@ -40,13 +42,19 @@ class File {
 };
 
 /// The name under which a file is written until it is complete. No reader takes it for output.
-fs::path partial_path(const fs::path& path);
+fs::path partial_path(const fs::path& path, const std::string& suffix = {});
+
+/// Removes the partial files that earlier runs left in a folder.
+void remove_partials(const fs::path& folder);
 
 /// Syncs the partial file, and gives it its name.
-void publish(const fs::path& path);
+void publish(const fs::path& partial, const fs::path& path);
 
 /// Such as "step_000100.h5".
 std::string step_file_name(std::int64_t step);
+
+/// The step in such a name.
+std::optional<std::int64_t> step_of(const fs::path& file);
 
 /// The files of such names in a folder, which need not exist.
 std::map<std::int64_t, fs::path> step_files(const fs::path& folder);

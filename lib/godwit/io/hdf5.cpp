@@ -81,7 +81,9 @@ Handle open_file(const std::filesystem::path& path) {
   // HDF5's own message for a file that cannot be read is a paragraph.
   std::ifstream stream(path);
   if (stream.peek(); stream.fail()) throw std::system_error(errno, std::generic_category());
-  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access()));
+  const Handle access = file_access();
+  check(H5Pset_sieve_buf_size(access, 1 << 12));  // Or each short read of a sample fetches 64 KiB.
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
 }
 
 Handle open_shared_file(const Communicator& comm, const std::string& name) {

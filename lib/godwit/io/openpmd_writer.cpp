@@ -108,14 +108,14 @@ void lay_out_species(hid_t group, const Species& species, const Names& attribute
 }
 
 void lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain) {
-  const h5::Handle record =
-      create_record(group, mesh.name, mesh.components, mesh.dimension,
-                    [&](hid_t parent, const std::string& name, int) {
-                      h5::Handle dataset = h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE,
-                                                              slab_of(domain.box()).count);
-                      h5::set_numbers(dataset, "position", std::array{0.5, 0.5, 0.5});
-                      return dataset;
-                    });
+  const h5::Handle record = create_record(
+      group, mesh.name, mesh.components, mesh.dimension,
+      [&](hid_t parent, const std::string& name, int) {
+        h5::Handle dataset =
+            h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE, slab_of(domain.box()).count);
+        h5::set_numbers(dataset, "position", Real3{mesh.place[2], mesh.place[1], mesh.place[0]});
+        return dataset;
+      });
   h5::set_text(record, "geometry", "cartesian");
   h5::set_text(record, "dataOrder", "C");
   h5::set_letters(record, "axisLabels", "zyx");
@@ -306,9 +306,15 @@ WriteTimes write_openpmd(const Communicator& comm, const fs::path& path, const F
       const h5::Handle group = h5::create_group(iteration, "meshes");
       for (const Mesh& mesh : meshes) lay_out_mesh(group, mesh, *frame.domain);
     }
+    h5::set_text(file, "godwitConfig", frame.config);
     annotate(file);
   };
-  return write_shared_file(comm, path, lay_out, pieces);
+  constexpr std::int64_t base_bytes = 1 << 16;  // for the root, and for each species and mesh
+  constexpr std::int64_t patch_bytes = 64;
+  const std::int64_t structure_bytes = std::ssize(frame.config) +
+                                       base_bytes * (1 + std::ssize(samples) + std::ssize(meshes)) +
+                                       patch_bytes * comm.size() * std::ssize(samples);
+  return write_shared_file(comm, path, lay_out, structure_bytes, pieces);
 }
 
 }  // namespace godwit

@@ -22,7 +22,8 @@ struct Frame {
   std::span<const Particles> species;
   std::span<const Mesh> meshes;
   std::span<const Field<double>> fields;  // one for each mesh
-  std::string version;                    // of the program
+  std::string config;
+  std::string version;  // of the program
 };
 
 /// What to write of a frame. Positions and ids always are.

@@ -41,7 +41,7 @@ std::uint64_t hash_seed(const Seed& seed) {
 }  // namespace
 
 ParticleFile::ParticleFile(const Communicator& comm, const Choice& choice, const Domain& domain)
-    : domain_(domain) {
+    : path_(choice.path), domain_(domain) {
   try {
     comm.agree<InputError>([&] { open(choice); });
     scan(comm);
@@ -160,10 +160,21 @@ std::vector<Seed> ParticleFile::read(std::int64_t first, std::int64_t count) con
 }
 
 void ParticleFile::scan(const Communicator& comm) {
-  const Partition shares{count_, comm.size()};
   // Before reading any: a small file can claim any number of constant or compressed particles.
   require_memory(comm, fmt::format("{} particles", count_),
-                 static_cast<double>(shares.size(comm.rank())) * sizeof(Seed));
+                 static_cast<double>(count_) / comm.size() * sizeof(Seed));
+  // Only as many ranks as there are batches take part.
+  const bool has_data = comm.rank() * batch < count_;
+  const Communicator readers = comm.split_if(has_data);
+  comm.agree<InputError>([&] {
+    if (has_data) scan_on(readers);
+  });
+  MPI_Allreduce(MPI_IN_PLACE, top_speeds_.data(), 3, MPI_DOUBLE, MPI_MAX, comm.get());
+  MPI_Allreduce(MPI_IN_PLACE, &fingerprint_, 1, MPI_UINT64_T, MPI_SUM, comm.get());
+}
+
+void ParticleFile::scan_on(const Communicator& comm) {
+  const Partition shares{count_, comm.size()};
   PostOffice office(comm, 0);
   // A rank that finds a fault waits until the end, when a lower rank may have found an earlier one.
   std::string fault;
@@ -190,8 +201,6 @@ void ParticleFile::scan(const Communicator& comm) {
   if (const auto id = office.least_doubled()) {
     throw InputError(fmt::format("record id: {} belongs to more than one particle", *id));
   }
-  MPI_Allreduce(MPI_IN_PLACE, top_speeds_.data(), 3, MPI_DOUBLE, MPI_MAX, comm.get());
-  MPI_Allreduce(MPI_IN_PLACE, &fingerprint_, 1, MPI_UINT64_T, MPI_SUM, comm.get());
 }
 
 }  // namespace godwit

@@ -23,6 +23,7 @@ class ParticleFile {
   /// Collective. Reads the whole file once, and throws `InputError` for the first fault in it.
   ParticleFile(const Communicator& comm, const Choice& choice, const Domain& domain);
 
+  const std::filesystem::path& path() const { return path_; }
   std::int64_t count() const { return count_; }
   /// The largest speed along each axis.
   const Real3& top_speeds() const { return top_speeds_; }
@@ -36,9 +37,11 @@ class ParticleFile {
   void open(const Choice& choice);
   std::optional<Component> find(const std::string& path) const;
   void scan(const Communicator& comm);
+  void scan_on(const Communicator& comm);
   std::vector<double> values(const std::optional<Component>& component, std::int64_t first,
                              std::int64_t count, double fallback) const;
 
+  std::filesystem::path path_;
   Domain domain_;
   std::optional<OpenPmdFile> file_;
   std::string group_;

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <numeric>
+#include <random>
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/device/phases.hpp"
@@ -29,12 +30,12 @@ class InFolder {
   fs::path before_ = fs::current_path();
 };
 
-void create(const fs::path& partial, std::int64_t data_bytes,
+void create(const fs::path& partial, std::int64_t bytes,
             const std::function<void(hid_t)>& lay_out) {
   fs::create_directories(partial.parent_path());
+  remove_partials(partial.parent_path());
   // HDF5 may crash after a write has failed, so a full disk must show before it is involved.
-  constexpr std::int64_t structure_bytes = 1 << 17;
-  File(partial, "w").reserve(data_bytes + structure_bytes);
+  File(partial, "w").reserve(bytes);
   h5::Handle file = h5::create_file(partial);  // This gives the space up again.
   lay_out(file);
   file.close();
@@ -82,9 +83,11 @@ void verify(const fs::path& partial, const std::vector<Piece>& pieces) {
 
 WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
                              const std::function<void(hid_t)>& lay_out,
-                             const std::vector<Piece>& pieces) {
+                             std::int64_t structure_bytes, const std::vector<Piece>& pieces) {
   const Stopwatch watch;
-  const fs::path partial = partial_path(path);
+  // OMPIO names a semaphore after the file, which no other job on the node may share.
+  const fs::path partial =
+      partial_path(path, comm.broadcast(fmt::format("-{:x}", std::random_device()())));
   std::int64_t bytes = 0;
   for (const Piece& piece : pieces) {
     bytes += std::accumulate(piece.slab.count.begin(), piece.slab.count.end(),
@@ -95,7 +98,7 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
   WriteTimes times;
   try {
     comm.agree<SharedError>([&] {
-      if (comm.rank() == 0) create(partial, bytes, lay_out);
+      if (comm.rank() == 0) create(partial, bytes + structure_bytes, lay_out);
     });
     {
       std::optional<InFolder> folder;
@@ -109,7 +112,7 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
     comm.agree<SharedError>([&] { verify(partial, pieces); });
     times.verifying = verifying.seconds();
     comm.agree<SharedError>([&] {
-      if (comm.rank() == 0) publish(path);
+      if (comm.rank() == 0) publish(partial, path);
     });
   } catch (const SharedError& error) {
     std::error_code ignored;

@@ -34,7 +34,8 @@ struct WriteTimes {
 
 /// Collective. Writes one HDF5 file from all ranks, so that the file exists only if it is whole:
 ///
-/// 1. The first rank calls `lay_out` to create the structure, and reserves the disk space.
+/// 1. The first rank calls `lay_out` to create the structure, in at most `structure_bytes`, and
+/// reserves the disk space.
 /// 2. All write their pieces through parallel HDF5, and sync.
 /// 3. All read their pieces back without MPI-IO, which can corrupt data without an error.
 /// 4. The first rank renames the file.
@@ -42,6 +43,6 @@ struct WriteTimes {
 /// If any of that fails on any rank, all throw `SharedError`, and nothing is left behind.
 WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
                              const std::function<void(hid_t file)>& lay_out,
-                             const std::vector<Piece>& pieces);
+                             std::int64_t structure_bytes, const std::vector<Piece>& pieces);
 
 }  // namespace godwit

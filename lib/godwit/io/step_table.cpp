@@ -26,7 +26,7 @@ StepTable::StepTable(const fs::path& path, const std::string& header, const fs::
   }
   if (loses && history == path) before_loss();
   file_.flush();
-  publish(path);
+  publish(partial_path(path), path);
   file_ = File(path, "a");
 }
 

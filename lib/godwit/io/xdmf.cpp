@@ -115,8 +115,10 @@ void XdmfIndex::add(const fs::path& snapshot) {
 }
 
 void XdmfIndex::append(const std::string& series, const std::string& grid) {
-  const bool is_new = started_.insert(series).second;
-  File file(folder_ / (series + ".xmf"), is_new ? "w" : "r+");
+  const fs::path path = folder_ / (series + ".xmf");
+  const bool is_new =
+      started_.insert(series).second || !fs::exists(path);  // It may have been archived.
+  File file(path, is_new ? "w" : "r+");
   if (is_new) {
     file.write(header);
   } else {

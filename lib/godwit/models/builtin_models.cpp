@@ -1,5 +1,6 @@
 #include "godwit/models/drift.hpp"
 #include "godwit/models/flow/flow.hpp"
+#include "godwit/models/prk/prk.hpp"
 
 namespace godwit {
 
@@ -7,6 +8,7 @@ std::vector<ModelEntry> builtin_models() {
   return {
       {"drift", read_drift},
       {"flow", read_flow},
+      {"prk", read_prk},
   };
 }
 

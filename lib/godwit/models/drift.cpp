@@ -12,16 +12,24 @@ constexpr int velocity_column = first_attribute_column;
 constexpr int weight_column = velocity_column + 3;
 constexpr std::uint64_t velocity_stream = 1;
 
-/// Each component is uniform in [-speed, speed].
+/// Each component is uniform within `speed` of the mean.
 struct RandomVelocity {
   KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(std::uint64_t id, const Real3& /*x*/) const {
     const auto u = random.uniform(id);
-    return {speed * (2 * u[0] - 1), speed * (2 * u[1] - 1), speed * (2 * u[2] - 1)};
+    return {mean[0] + speed * (2 * u[0] - 1), mean[1] + speed * (2 * u[1] - 1),
+            mean[2] + speed * (2 * u[2] - 1)};
   }
 
   Random random;
   double speed;
+  Real3 mean;
 };
+
+RandomVelocity read_velocity(const ModelInput& input) {
+  const Section drift = input.config.section("drift", {"speed", "velocity"});
+  return {Random(input.seed, velocity_stream), drift.real("speed", Sign::not_negative, 1),
+          drift.reals("velocity", Sign::any, Real3{})};
+}
 
 /// x += v dt
 struct FreeFlight {
@@ -93,15 +101,16 @@ class Drift final : public Model {
  public:
   explicit Drift(const ModelInput& input)
       : source_(input),
-        velocity_{Random(input.seed, velocity_stream),
-                  input.config.section("drift", {"speed"}).real("speed", Sign::not_negative, 1)},
+        velocity_(read_velocity(input)),
         dt_(input.time.real("dt", Sign::positive, 1)) {}
 
   Schema schema() const override {
     Schema schema;
     schema.species = {
         {"particles", {{"velocity", 3, dimension::velocity, /*reflects=*/true}, {"weight"}}}};
-    schema.mean_move.fill(velocity_.speed * dt_ / 2);
+    for (int d = 0; d < 3; ++d) {
+      schema.mean_move[d] = std::max(std::fabs(velocity_.mean[d]), velocity_.speed / 2) * dt_;
+    }
     return schema;
   }
 
@@ -110,6 +119,10 @@ class Drift final : public Model {
   double dt() const override { return dt_; }
   std::int64_t particle_count() const override { return source_.count(); }
   double expected_particles(const Box& block) const override { return source_.expected_in(block); }
+
+  std::vector<Real3> start_positions(std::int64_t first, std::int64_t count) const override {
+    return source_.positions(first, count);
+  }
 
   void initialize(State& state) const override {
     source_.populate(

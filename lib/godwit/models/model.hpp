@@ -13,6 +13,8 @@
 
 namespace godwit {
 
+inline constexpr std::int64_t max_particles = 1'000'000'000'000'000;
+
 /// A comparison with what must be. It passes if `value` is at most `tolerance`.
 struct Check {
   std::string name;
@@ -35,6 +37,7 @@ struct Quantity {
 struct ModelInput {
   Section config;  // the whole of it
   Section time;
+  Section domain_section;
   Domain domain;
   std::uint64_t seed;
   /// Opens and checks a file of particles. It makes a relative path absolute, from the config's
@@ -58,10 +61,15 @@ class Model {
   /// About how many particles of each species start in a block.
   virtual double expected_particles(const Box& block) const = 0;
 
+  /// Where some of those particles start, counting through all species. The blocks are balanced for
+  /// a sample of these before any particle is placed.
+  virtual std::vector<Real3> start_positions(std::int64_t first, std::int64_t count) const = 0;
+
   /// Collective. Creates the particles, and sets the fields' own cells, for step 0.
   virtual void initialize(State& state) const = 0;
 
-  /// Collective. Builds what depends on the blocks, and fills the ghosts, before the first step.
+  /// Collective. Builds what depends on the blocks, and fills the ghosts: before the first step,
+  /// and whenever the blocks have changed.
   virtual void attach(State& /*state*/) {}
 
   /// Collective. One step, with no allocation, barrier or blocking reduction.

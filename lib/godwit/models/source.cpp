@@ -13,7 +13,6 @@
 namespace godwit {
 namespace {
 
-constexpr std::int64_t max_particles = 1'000'000'000'000'000;
 constexpr std::uint64_t position_stream = 0;
 
 Placement uniform_placement(const Domain& domain, std::uint64_t seed) {
@@ -118,8 +117,9 @@ void Source::read_file(const Section& particles, const ModelInput& input) {
 
 void Source::read_distribution(const Section& particles) {
   using Shape = Placement::Shape;
-  placement_.shape =
-      static_cast<Shape>(particles.choice("distribution", {"uniform", "box", "gaussian"}, 0));
+  placement_.shape = static_cast<Shape>(particles.variant(
+      "distribution",
+      {{"uniform", {}}, {"box", {"lower", "upper"}}, {"gaussian", {"center", "sigma"}}}));
   if (placement_.shape == Shape::box) {
     const Real3 lower = particles.reals("lower", Sign::any);
     const Real3 upper = particles.reals("upper", Sign::any);
@@ -165,6 +165,14 @@ Real3 Source::given_speeds() const {
     for (int d = 0; d < 3; ++d) speeds[d] = std::max(speeds[d], std::fabs(seed.motion.velocity[d]));
   }
   return speeds;
+}
+
+std::vector<Real3> Source::positions(std::int64_t number, std::int64_t count) const {
+  std::vector<Real3> list;
+  for (const Seed& seed : read(number, count)) list.push_back(seed.motion.position);
+  for (std::int64_t k = 0; drawn_ && k < count; ++k)
+    list.push_back(placement_.position(number + k));
+  return list;
 }
 
 std::vector<Seed> Source::read(std::int64_t number, std::int64_t count) const {

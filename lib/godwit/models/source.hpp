@@ -53,7 +53,8 @@ class Source {
   explicit Source(const ModelInput& input);
 
   std::int64_t count() const { return count_; }
-  bool drawn() const { return drawn_; }
+  /// Those of the particles from `number` on.
+  std::vector<Real3> positions(std::int64_t number, std::int64_t count) const;
   double expected_in(const Box& block) const;
   /// The largest speed along each axis in the list or the file.
   Real3 given_speeds() const;

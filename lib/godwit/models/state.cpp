@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
+#include "godwit/grid/relocation.hpp"
 
 namespace godwit {
 
 State::State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
-             const Schema& schema, const ExchangeSettings& settings)
+             Schema schema, const ExchangeSettings& settings)
     : comm(parent.duplicate()),
       domain(whole),
       blocks(std::move(decomposition)),
@@ -17,20 +18,55 @@ State::State(const Communicator& parent, const Domain& whole, Decomposition deco
       transport(settings.transport),
       species(schema.species.begin(), schema.species.end()),
       totals(schema.totals.size()),
-      exchange_(make_exchange(settings.protocol, comm)),
-      migration_(domain, blocks, transport) {}
-
-void State::allocate(const Schema& schema, std::int64_t particles) {
-  for (Particles& store : species) store.reserve(particles);
-  for (const Mesh& mesh : schema.meshes) {
-    fields.emplace_back(mesh.name, block, schema.ghost_width, mesh.components);
+      schema_(std::move(schema)),
+      exchange_(make_exchange(settings.protocol, comm, settings.options)),
+      migration_(domain, blocks, transport) {
+  // Placing particles makes every rank write to every other, which only a small job can afford.
+  constexpr int many_ranks = 64;
+  if (comm.size() >= many_ranks && (!on_gpu || transport == Transport::staged)) {
+    dense_exchange_ = make_exchange("staged", comm, settings.options);
   }
 }
 
+std::vector<Field<double>> State::make_fields(const Box& for_block) const {
+  std::vector<Field<double>> made;
+  for (const Mesh& mesh : schema_.meshes)
+    made.emplace_back(mesh.name, for_block, schema_.ghost_width, mesh.components);
+  return made;
+}
+
+void State::allocate(std::int64_t particles) {
+  for (Particles& store : species) store.reserve(particles);
+  fields = make_fields(block);
+}
+
+void State::move_to(Decomposition new_blocks) {
+  block = new_blocks.block(comm.rank());
+  if (!fields.empty()) {
+    std::vector<Field<double>> moved = make_fields(block);
+    relocate(fields, blocks, moved, new_blocks, comm.rank(), *exchange_, transport);
+    fields = std::move(moved);
+  }
+  blocks = std::move(new_blocks);
+  home = Territory(domain, block);
+  migration_.set_blocks(domain, blocks);
+  for (Particles& particles : species) send_home(particles, 0, *exchange_);
+}
+
+void State::send_home(Particles& particles, std::int64_t first, SparseExchange& exchange) {
+  Phases untimed;
+  godwit::push(particles, domain, home, StayPut{}, first);
+  migration_.migrate(particles, exchange, untimed);
+}
+
 Records State::migrate(Particles& particles) {
+  const Traffic before = exchange_->traffic();
   const Departures departures = migration_.migrate(particles, *exchange_, phases);
   const Records gone = departures.absorbed;
-  sent += departures.sent;
+  sent.particles += departures.sent;
+  sent.partners += departures.partners;
+  sent.traffic.messages += exchange_->traffic().messages - before.messages;
+  sent.traffic.bytes += exchange_->traffic().bytes - before.bytes;
   absorbed.count += Tally::of(gone.size());
   absorbed.ids += tally(
       "absorbed ids", gone.size(), KOKKOS_LAMBDA(std::int64_t k) {
@@ -50,8 +86,7 @@ void State::add_in_batches(Particles& particles, std::int64_t count, const Batch
         make(first, number);
         created.count += Tally::of(added);
         created.ids += hash_ids(particles, first);
-        godwit::push(particles, domain, home, StayPut{}, first);
-        migrate(particles);
+        send_home(particles, first, dense_exchange_ ? *dense_exchange_ : *exchange_);
       });
 }
 

@@ -23,6 +23,7 @@ struct Schema {
   /// Running sums, of which each rank holds a part.
   std::vector<std::string> totals;
   int ghost_width = 0;
+  double cell_cost = 0;  // the time that a cell takes in a step, over that of a particle
   /// The model's working memory besides, for the estimate of what a run needs.
   int scratch_bytes_per_cell = 0;
   int scratch_bytes_per_particle = 0;
@@ -31,6 +32,7 @@ struct Schema {
 
 struct ExchangeSettings {
   std::string protocol;
+  ExchangeOptions options;
   Transport transport = Transport::direct;
 };
 
@@ -38,11 +40,14 @@ struct ExchangeSettings {
 class State {
  public:
   /// Collective. There are no particles yet, and the fields are not allocated.
-  State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
-        const Schema& schema, const ExchangeSettings& settings);
+  State(const Communicator& parent, const Domain& whole, Decomposition decomposition, Schema schema,
+        const ExchangeSettings& settings);
 
   /// Allocates the fields, and room for `particles` of each species. It does not communicate.
-  void allocate(const Schema& schema, std::int64_t particles);
+  void allocate(std::int64_t particles);
+
+  /// Collective. Moves the particles, and the fields' own cells, to new blocks.
+  void move_to(Decomposition new_blocks);
 
   /// Moves a species as `push` does, as the phase of that name.
   template <class Mover>
@@ -85,11 +90,22 @@ class State {
   };
   Ledger created;
   Ledger absorbed;
-  /// The particles that this rank has sent away.
-  std::int64_t sent = 0;
+  /// What this rank has sent away in the migrations of its steps.
+  struct Sent {
+    std::int64_t particles = 0;
+    std::int64_t partners = 0;
+    Traffic traffic;
+  };
+  Sent sent;
 
  private:
+  std::vector<Field<double>> make_fields(const Box& for_block) const;
+  /// Takes the particles from `first` on to their owners, outside any step.
+  void send_home(Particles& particles, std::int64_t first, SparseExchange& exchange);
+
+  Schema schema_;
   std::unique_ptr<SparseExchange> exchange_;
+  std::unique_ptr<SparseExchange> dense_exchange_;  // for placing particles, on many ranks
   Migration migration_;
 };
 

@@ -98,8 +98,7 @@ Departures Migration::migrate(Particles& particles, SparseExchange& exchange, Ph
   });
 
   const std::int64_t words = phases("exchange", [&] {
-    const auto received = exchange.exchange(outbox_.room(), sends_, inbox_);
-    return received.empty() ? 0 : (received.back().offset + received.back().bytes) / word_bytes;
+    return total_bytes(exchange.exchange(outbox_.room(), sends_, inbox_)) / word_bytes;
   });
 
   phases("unpack", [&] {
@@ -116,7 +115,7 @@ Departures Migration::migrate(Particles& particles, SparseExchange& exchange, Ph
 Departures Migration::pack(const Particles& particles, std::int64_t leavers) {
   const int columns = particles.columns().count;
   outbox_.reserve(leavers * columns);
-  Departures departures{0, {{}, columns}};
+  Departures departures{0, 0, {{}, columns}};
   sends_.clear();
   for (const Route& route : router_.pack(particles, leavers, outbox_.device())) {
     const std::int64_t first = route.first * columns;
@@ -128,6 +127,7 @@ Departures Migration::pack(const Particles& particles, std::int64_t leavers) {
     } else {
       sends_.push_back({route.place, first * word_bytes, words * word_bytes});
       departures.sent += route.count;
+      ++departures.partners;
     }
   }
   if (!sends_.empty()) outbox_.to_wire(leavers * columns);

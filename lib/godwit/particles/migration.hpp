@@ -24,7 +24,8 @@ struct Records {
 /// What left this rank in one migration.
 struct Departures {
   std::int64_t sent;
-  Records absorbed;  // valid until the next migration
+  std::int64_t partners;  // the ranks that they went to
+  Records absorbed;       // valid until the next migration
 };
 
 /// Takes the leavers of a push to their owners, however far away, at a cost in proportion to the
@@ -32,6 +33,10 @@ struct Departures {
 class Migration {
  public:
   Migration(const Domain& domain, const Decomposition& blocks, Transport transport);
+
+  void set_blocks(const Domain& domain, const Decomposition& blocks) {
+    router_ = Router(domain, blocks);
+  }
 
   /// Collective. Throws, on this rank alone, if a particle's position is lost.
   Departures migrate(Particles& particles, SparseExchange& exchange, Phases& phases);

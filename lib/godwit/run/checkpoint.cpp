@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
 #include <sstream>
 
 #include "godwit/comm/errors.hpp"
@@ -24,12 +27,10 @@ class Damaged : public SharedError {
 WriteTimes write(const fs::path& path, const Problem& problem, const State& state,
                  const Selection& selection, const std::function<void(hid_t)>& annotate) {
   const Schema schema = problem.model->schema();
-  const Frame frame{state.step,    problem.model->dt(), &state.domain, &state.blocks,
-                    state.species, schema.meshes,       state.fields,  build_info().version};
-  return write_openpmd(state.comm, path, frame, selection, [&](hid_t file) {
-    h5::set_text(file, "godwitConfig", to_yaml(problem.config));
-    annotate(file);
-  });
+  const Frame frame{state.step,    problem.model->dt(),     &state.domain,
+                    &state.blocks, state.species,           schema.meshes,
+                    state.fields,  to_yaml(problem.config), build_info().version};
+  return write_openpmd(state.comm, path, frame, selection, annotate);
 }
 
 /// The running sums of a state, by the names of their attributes.
@@ -65,10 +66,23 @@ class Reader {
   Reader(fs::path path, const Problem& problem, State& state)
       : path_(std::move(path)), problem_(&problem), state_(&state) {}
 
-  void read() {
+  void read(Balancing& balancing) {
+    // A file that cannot be opened at all is not damaged, and is not to be passed over.
+    state_->comm.agree<InputError>([&] {
+      if (!std::ifstream(path_).is_open()) refuse(std::strerror(errno));
+    });
     agree([&] { file_.emplace(path_); });
     require_same_problem();
     const Schema schema = problem_->model->schema();
+    std::vector<Dot> dots;
+    agree([&] {
+      for (Particles& particles : state_->species) {
+        particles.resize(0);  // A damaged checkpoint may have left some.
+        const auto sample = sample_positions(balancing, open_columns(particles.species()));
+        dots.insert(dots.end(), sample.begin(), sample.end());
+      }
+    });
+    balancing.fit(*state_, std::move(dots));
     for (Particles& particles : state_->species) read_particles(particles);
     agree([&] {
       for (std::size_t m = 0; m < schema.meshes.size(); ++m) {
@@ -127,19 +141,37 @@ class Reader {
     }
   }
 
+  std::vector<Component> open_columns(const Species& species) const {
+    std::vector<Component> columns;
+    for (const std::string& path : column_paths(species)) {
+      columns.push_back(file().component(file().species_path(species.name), path));
+      if (columns.back().length() != columns.front().length() ||
+          columns.back().length() > problem_->model->particle_count()) {
+        throw std::runtime_error("record " + path + " has the wrong length");
+      }
+    }
+    return columns;
+  }
+
+  std::vector<Dot> sample_positions(const Balancing& balancing,
+                                    const std::vector<Component>& columns) const {
+    return balancing.sample(*state_, columns[0].length(),
+                            [&](std::int64_t first, std::int64_t count) {
+                              std::vector<Real3> positions(count);
+                              std::vector<double> values(count);
+                              for (int d = 0; d < 3; ++d) {
+                                columns[position_column + d].read(first, values);
+                                for (std::int64_t k = 0; k < count; ++k)
+                                  positions[k][d] = values[k];
+                              }
+                              return positions;
+                            });
+  }
+
   /// Each rank reads an even share of the particles, and migration takes them to their owners.
   void read_particles(Particles& particles) {
     std::vector<Component> columns;
-    agree([&] {
-      for (const std::string& path : column_paths(particles.species())) {
-        columns.push_back(file().component(file().species_path(particles.species().name), path));
-        if (columns.back().length() != columns.front().length() ||
-            columns.back().length() > problem_->model->particle_count()) {
-          throw std::runtime_error("record " + path + " has the wrong length");
-        }
-      }
-    });
-    particles.resize(0);
+    agree([&] { columns = open_columns(particles.species()); });
     state_->add_in_batches(
         particles, columns[0].length(), [&](std::int64_t first, std::int64_t number) {
           agree([&] {
@@ -228,17 +260,16 @@ WriteTimes write_checkpoint(const fs::path& path, const Problem& problem, const 
 }
 
 std::optional<fs::path> restore(const std::string& restart, const fs::path& folder,
-                                const Problem& problem, State& state) {
+                                const Problem& problem, State& state, Balancing& balancing) {
   const bool latest = restart == "latest";
   const auto candidates =
       latest ? newest_first(state.comm, folder) : std::vector{fs::path(restart)};
   for (const fs::path& path : candidates) {
     try {
-      Reader(path, problem, state).read();
+      Reader(path, problem, state).read(balancing);
       return path;
     } catch (const Damaged& error) {
-      const std::string fault =
-          fmt::format("{} is damaged or unreadable: {}", path.string(), error.what());
+      const std::string fault = fmt::format("{} is damaged: {}", path.string(), error.what());
       if (path == candidates.back()) {
         throw InputError(fault + (latest ? "; there is no earlier checkpoint" : ""));
       }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "godwit/io/openpmd_writer.hpp"
-#include "godwit/run/problem.hpp"
+#include "godwit/run/balancing.hpp"
 
 namespace godwit {
 
@@ -20,6 +20,6 @@ WriteTimes write_checkpoint(const fs::path& path, const Problem& problem, const 
 /// and returns its path. `latest` is the newest good one in `folder`, or none if there is none at
 /// all. Throws `InputError` if no checkpoint is good, or if one is of another problem.
 std::optional<fs::path> restore(const std::string& restart, const fs::path& folder,
-                                const Problem& problem, State& state);
+                                const Problem& problem, State& state, Balancing& balancing);
 
 }  // namespace godwit

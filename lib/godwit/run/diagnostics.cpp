@@ -7,7 +7,14 @@
 namespace godwit {
 namespace {
 
-enum : std::uint8_t { particles_term, absorbed_term, stop_term, first_quantity_term };
+enum : std::uint8_t {
+  particles_term,
+  absorbed_term,
+  stop_term,
+  cost_term,
+  seconds_term,
+  first_quantity_term
+};
 
 }  // namespace
 
@@ -16,7 +23,8 @@ Diagnostics::Diagnostics(const Communicator& comm, const Model& model)
       quantities_(model.quantities()),
       terms_(first_quantity_term + quantities_.size()),
       values_(quantities_.size()),
-      reduction_(comm, terms_.size()) {}
+      reduction_(comm, terms_.size()),
+      ranks_(comm.size()) {}
 
 std::vector<std::string> Diagnostics::quantity_names() const {
   std::vector<std::string> names;
@@ -25,15 +33,17 @@ std::vector<std::string> Diagnostics::quantity_names() const {
   return names;
 }
 
-void Diagnostics::submit(const State& state, bool measure, bool wish_to_stop) {
+void Diagnostics::submit(const State& state, const Ballot& ballot) {
   const std::int64_t count = state.particle_count();
   terms_[particles_term] = Tally::of(count, static_cast<double>(count));
   terms_[absorbed_term] = state.absorbed.count;
-  terms_[stop_term] = Tally::of(wish_to_stop ? 1 : 0);
-  if (measure) model_->measure(state, std::span(terms_).subspan(first_quantity_term));
+  terms_[stop_term] = Tally::of(ballot.wish_to_stop ? 1 : 0);
+  terms_[cost_term] = Tally::of(static_cast<std::int64_t>(ballot.cost), std::floor(ballot.cost));
+  terms_[seconds_term] = Tally::of(0, ballot.seconds);
+  if (ballot.measure) model_->measure(state, std::span(terms_).subspan(first_quantity_term));
   reduction_.start(terms_);
   pending_step_ = state.step;
-  pending_measured_ = measure;
+  pending_measured_ = ballot.measure;
 }
 
 std::optional<Summary> Diagnostics::collect() {
@@ -42,6 +52,11 @@ std::optional<Summary> Diagnostics::collect() {
   pending_step_.reset();
   const auto sums = reduction_.collect();
   stop_wished_ = stop_wished_ || sums[stop_term].count() > 0;
+  const auto imbalance = [&](const Tally& work) {
+    return work.max > 0 ? work.max * ranks_ / work.sum() : 1;
+  };
+  load_ = {imbalance(sums[cost_term]), sums[seconds_term].max};
+  worst_imbalance_ = std::max(worst_imbalance_, imbalance(sums[particles_term]));
   for (std::size_t q = 0; pending_measured_ && q < quantities_.size(); ++q) {
     const Quantity& quantity = quantities_[q];
     const Tally& sum = sums[first_quantity_term + q];
@@ -54,7 +69,7 @@ std::optional<Summary> Diagnostics::collect() {
   return Summary{.step = step,
                  .time = static_cast<double>(step) * model_->dt(),
                  .particles = sums[particles_term].count(),
-                 .most_on_a_rank = static_cast<std::int64_t>(sums[particles_term].max),
+                 .imbalance = imbalance(sums[particles_term]),
                  .absorbed = sums[absorbed_term].count(),
                  .measured = pending_measured_,
                  .values = values_};

@@ -16,10 +16,24 @@ struct Summary {
   std::int64_t step;
   double time;
   std::int64_t particles;
-  std::int64_t most_on_a_rank;
+  double imbalance;  // the most particles on a rank over the mean
   std::int64_t absorbed;
   bool measured;                   // whether the model's quantities were taken on this step
   std::span<const double> values;  // of the quantities; valid until the next summary
+};
+
+/// How the work of one step lay on the ranks.
+struct Load {
+  double imbalance;  // the largest cost over the mean
+  double seconds;    // on the slowest rank
+};
+
+/// What a rank adds to a step's reduction, besides what is in its state.
+struct Ballot {
+  bool measure = false;  // the model's quantities; all ranks must say the same
+  bool wish_to_stop = false;
+  double cost = 0;
+  double seconds = 0;
 };
 
 /// Takes each step's sums and maxima in one nonblocking reduction, and hands them out a step later.
@@ -30,15 +44,19 @@ class Diagnostics {
 
   std::vector<std::string> quantity_names() const;
 
-  /// Collective. Starts the reduction for the state's step, with the model's quantities if
-  /// `measure`. The one before must have been collected.
-  void submit(const State& state, bool measure, bool wish_to_stop);
+  /// Collective. Starts the reduction for the state's step. The one before must have been
+  /// collected.
+  void submit(const State& state, const Ballot& ballot);
 
   /// Collective. The summary of the step that was submitted last, unless it has been collected.
   std::optional<Summary> collect();
 
   /// Whether any rank wished to stop in a step that has been collected.
   bool stop_wished() const { return stop_wished_; }
+  /// That of the step that was collected last.
+  const Load& load() const { return load_; }
+  /// The most particles on a rank over the mean, at the worst of the steps that were collected.
+  double worst_imbalance() const { return worst_imbalance_; }
 
  private:
   const Model* model_;
@@ -49,6 +67,9 @@ class Diagnostics {
   std::optional<std::int64_t> pending_step_;
   bool pending_measured_ = false;
   bool stop_wished_ = false;
+  int ranks_;
+  Load load_{1, 0};
+  double worst_imbalance_ = 1;
 };
 
 }  // namespace godwit

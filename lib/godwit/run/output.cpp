@@ -17,7 +17,14 @@ void Output::on_first_rank(const std::function<void()>& work) const {
 Output::Output(Simulation& simulation)
     : simulation_(&simulation), problem_(&simulation.problem()), state_(&simulation.state()) {
   try {
-    on_first_rank<InputError>([&] { folder_.emplace(problem_->output.dir); });
+    on_first_rank<InputError>([&] {
+      const OutputFolder& folder = folder_.emplace(problem_->output.dir);
+      const auto& input = problem_->particle_file;
+      if (input && (folder.holds(input->path(), snapshots_name) ||
+                    folder.holds(input->path(), checkpoints_name))) {
+        throw InputError("holds particles.file, which the run would move aside; choose another");
+      }
+    });
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", problem_->locate("output.dir"), error.what()));
   }
@@ -28,10 +35,11 @@ void Output::begin(const std::optional<fs::path>& checkpoint) {
   first_step_ = state_->step;
   if (!settings.track.empty()) {
     tracks_.emplace(*state_, settings.track, problem_->model->dt());
-    // After a restart, it may have been absorbed.
-    if (const auto id = checkpoint ? std::nullopt : tracks_->first_missing()) {
-      throw InputError(
-          fmt::format("{}: no particle has the id {}", problem_->locate("output.track"), *id));
+    if (const auto id = tracks_->first_missing()) {
+      const std::string fault =
+          fmt::format("{}: no particle has the id {}", problem_->locate("output.track"), *id);
+      if (!checkpoint) throw InputError(fault);
+      if (folder_) fmt::print("{} now; it may have been absorbed\n", fault);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "godwit/run/output_folder.hpp"
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -32,28 +33,50 @@ void OutputFolder::set_aside(const fs::path& name) {
   if (fs::exists(fs::symlink_status(dir_ / name))) fs::rename(dir_ / name, aside(name));
 }
 
+// The folder itself stays, since it may be a link or have been prepared for a parallel file system.
+void OutputFolder::set_aside_from(const char* folder,
+                                  const std::function<bool(const fs::path&)>& goes) {
+  if (!fs::exists(dir_ / folder)) return;
+  remove_partials(dir_ / folder);
+  std::vector<fs::path> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(dir_ / folder)) {
+    if (!entry.is_directory() && goes(entry.path())) names.push_back(entry.path().filename());
+  }
+  std::sort(names.begin(), names.end());  // After a kill on the way, the newest is still there.
+  for (const fs::path& name : names) {
+    fs::path target = aside(folder / name);
+    if (fs::is_symlink(dir_ / folder)) {  // It may lead to another file system.
+      target = dir_ / folder / previous_.value().filename() / name;
+      fs::create_directories(target.parent_path());
+      if (fs::exists(target)) throw std::runtime_error(target.string() + " is in the way");
+    }
+    fs::rename(dir_ / folder / name, target);
+  }
+}
+
 void OutputFolder::make_way(std::int64_t first_step, const std::optional<fs::path>& checkpoint) {
   first_step_ = first_step;
   if (checkpoint) {
     const fs::path folder = fs::absolute(*checkpoint).lexically_normal().parent_path();
-    std::error_code not_there;
     if (folder.filename() == checkpoints_name) history_ = folder.parent_path();
-    if (fs::equivalent(folder, dir_ / checkpoints_name, not_there)) history_ = dir_;
+    if (holds(*checkpoint, checkpoints_name)) history_ = dir_;
+  }
+  // Checkpoints first: after a kill on the way, none is left without the files that go with it.
+  for (const char* folder : {checkpoints_name, snapshots_name}) {
+    set_aside_from(folder, [&](const fs::path& file) {
+      return history_ != dir_ || step_of(file).value_or(0) > first_step;
+    });
   }
   if (history_ != dir_) {
-    // Checkpoints first: after a kill on the way, none is left without the files that go with it.
-    for (const char* name :
-         {checkpoints_name, snapshots_name, tracks_name, diagnostics_name, report_name}) {
-      set_aside(name);
-    }
-    return;
-  }
-  for (const char* folder : {checkpoints_name, snapshots_name}) {
-    for (const auto& [step, path] : step_files(dir_ / folder)) {
-      if (step > first_step) set_aside(folder / path.filename());
-    }
+    set_aside(tracks_name);
+    set_aside(diagnostics_name);
   }
   set_aside(report_name);
+}
+
+bool OutputFolder::holds(const fs::path& file, const char* folder) const {
+  std::error_code not_there;
+  return fs::equivalent(fs::canonical(file).parent_path(), dir_ / folder, not_there);
 }
 
 StepTable OutputFolder::table(const char* name, const std::string& header) {
@@ -66,7 +89,7 @@ void OutputFolder::write_report(const std::string& text) const {
   File file(partial_path(path), "w");
   file.write(text);
   file.flush();
-  publish(path);
+  publish(partial_path(path), path);
 }
 
 void OutputFolder::prune_checkpoints(std::int64_t keep) const {

@@ -24,6 +24,9 @@ class OutputFolder {
   /// folder's own, the files up to that step stay. All else goes to `previous-N/`.
   void make_way(std::int64_t first_step, const std::optional<fs::path>& checkpoint);
 
+  /// Whether a file lies in one of the subfolders.
+  bool holds(const fs::path& file, const char* folder) const;
+
   /// Starts a table, with the earlier rows of the checkpoint's run.
   StepTable table(const char* name, const std::string& header);
 
@@ -38,6 +41,7 @@ class OutputFolder {
   /// The place in `previous-N/` for a file of this folder.
   fs::path aside(const fs::path& name);
   void set_aside(const fs::path& name);
+  void set_aside_from(const char* folder, const std::function<bool(const fs::path&)>& goes);
 
   fs::path dir_;
   File lock_;

@@ -34,10 +34,11 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
   text = fmt::format(
       "  model     {}: {} cells, {} particles, {} steps of {:.6g}\n"
       "  ranks     {}\n"
-      "  blocks    {}{} cells\n"
+      "  blocks    {}{} cells{}\n"
       "  memory    about {} in all, {} on the fullest rank\n",
       problem.model_name, shape(grid), model.particle_count(), problem.steps, model.dt(),
       blocks.ranks(), smallest == largest ? "" : shape(smallest) + " to ", shape(largest),
+      problem.balance && blocks.ranks() > 1 ? ", until balancing moves them" : "",
       format_bytes(total_bytes), format_bytes(most_bytes));
 }
 

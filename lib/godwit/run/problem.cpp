@@ -16,8 +16,7 @@ namespace {
 constexpr std::int64_t max_cells_per_axis = 500'000'000;
 constexpr double max_cells = 1e15;
 
-Domain read_domain(const Section& config) {
-  const Section section = config.section("domain", {"cells", "lower", "upper", "boundary"});
+Domain read_domain(const Section& section) {
   const Int3 cells = section.integers("cells", {1, max_cells_per_axis});
   if (static_cast<double>(cells[0]) * cells[1] * cells[2] > max_cells) {
     section.refuse("cells", fmt::format("there may be at most {:.0e} cells in all", max_cells));
@@ -44,16 +43,38 @@ Domain read_domain(const Section& config) {
 }
 
 ExchangeSettings read_exchange(const Section& config) {
-  const Section section = config.section("exchange", {"protocol", "gpu_aware"});
+  const Section section = config.section("exchange", {"protocol", "fan_out", "gpu_aware"});
   const Names protocols = protocol_names();
-  ExchangeSettings settings{protocols[section.choice("protocol", protocols, 0)]};
+  ExchangeSettings settings;
+  settings.protocol = protocols[section.choice("protocol", protocols, 0)];
+  settings.options.fan_out =
+      static_cast<int>(section.integer("fan_out", {2, 1'000'000}, settings.options.fan_out));
   const auto wish = static_cast<GpuAware>(section.choice("gpu_aware", {"auto", "on", "off"}, 0));
   try {
     settings.transport = choose_transport(wish, on_gpu, mpi_supports_gpu());
   } catch (const std::runtime_error& error) {
     section.refuse("gpu_aware", error.what());
   }
+  if (on_gpu && settings.protocol == "staged")
+    settings.transport = Transport::staged;  // It repacks on the host.
   return settings;
+}
+
+std::optional<CostModel> read_balance(const Section& config, const Schema& schema,
+                                      const Domain& domain) {
+  const Section section = config.section("balance", {"enabled", "cell_cost", "min_cells"});
+  const bool enabled = section.flag("enabled", true);
+  CostModel costs;
+  costs.cell_cost = section.real("cell_cost", Sign::not_negative, schema.cell_cost);
+  if (costs.cell_cost > 1e9) section.refuse("cell_cost", "must be at most 1e9");
+  costs.min_cells = static_cast<int>(
+      section.integer("min_cells", {1, max_cells_per_axis}, std::max(2, schema.ghost_width)));
+  for (int d = 0; d < 3; ++d) {
+    costs.cells_per_step[d] =
+        std::min<double>(schema.mean_move[d] / domain[d].cell_size(), domain[d].cells);
+  }
+  if (!enabled) return std::nullopt;
+  return costs;
 }
 
 std::optional<std::uint64_t> read_digest(const Section& config) {
@@ -75,8 +96,8 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
                 const OpenParticles& open_particles) {
   Names model_names;
   for (const ModelEntry& entry : models) model_names.push_back(entry.name);
-  Names keys{"model",    "seed",   "domain",     "time",  "particles",
-             "exchange", "output", "checkpoint", "expect"};
+  Names keys{"model",    "seed",    "domain", "time",       "particles",
+             "exchange", "balance", "output", "checkpoint", "expect"};
   keys.insert(keys.end(), model_names.begin(), model_names.end());
 
   Problem problem;
@@ -89,16 +110,18 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
     }
   }
   const auto seed = config.integer("seed", {0, std::numeric_limits<std::int64_t>::max()}, 1);
-  problem.domain = read_domain(config);
+  const Section box = config.section("domain", {"cells", "lower", "upper", "boundary"});
+  problem.domain = read_domain(box);
   const Section time = config.section("time", {"steps", "dt", "wall_limit"});
   problem.steps = time.integer("steps", {0, max_steps});
   if (time.has("wall_limit")) problem.wall_limit = time.duration("wall_limit");
-  problem.model = entry.read({config, time, problem.domain, static_cast<std::uint64_t>(seed),
+  problem.model = entry.read({config, time, box, problem.domain, static_cast<std::uint64_t>(seed),
                               [&](ParticleFile::Choice& choice, const Domain& domain) {
                                 return problem.particle_file = open_particles(choice, domain);
                               }});
   problem.models = models;
   problem.exchange = read_exchange(config);
+  problem.balance = read_balance(config, problem.model->schema(), problem.domain);
   problem.output = read_output(config, file_name, problem.model->schema());
   problem.expected_digest = read_digest(config);
   config.refuse_unused();
@@ -108,7 +131,8 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
 
 /// The part of a config that decides the digest.
 Node physics(Node config) {
-  for (const char* section : {"exchange", "output", "checkpoint", "expect"}) config.erase(section);
+  for (const char* section : {"exchange", "balance", "output", "checkpoint", "expect"})
+    config.erase(section);
   if (Node* time = config.find("time")) time->erase("wall_limit");
   return config;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "godwit/domain/balancer.hpp"
 #include "godwit/run/output_settings.hpp"
 
 namespace godwit {
@@ -30,6 +31,7 @@ struct Problem {
   Domain domain;
   std::int64_t steps = 0;
   ExchangeSettings exchange;
+  std::optional<CostModel> balance;  // none if balancing is off
   std::optional<double> wall_limit;  // seconds
   OutputSettings output;
   std::optional<std::uint64_t> expected_digest;

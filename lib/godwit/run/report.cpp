@@ -59,13 +59,13 @@ Report::Report(Simulation& simulation, const Summary& last, const StepTimer& tim
       ranks(simulation.state().comm.size()),
       particles(last.particles),
       absorbed(last.absorbed),
+      imbalance(last.imbalance),
+      worst_imbalance(simulation.diagnostics().worst_imbalance()),
+      rebalances(simulation.balancing().rebalances()),
       timing(timer.timing(simulation.state())),
       digest(compute_digest(simulation.state())),
       checks(simulation.checks(digest)),
       peak_memory(peak_memory_bytes()) {
-  if (particles > 0) {
-    imbalance = static_cast<double>(last.most_on_a_rank) * ranks / static_cast<double>(particles);
-  }
   MPI_Allreduce(MPI_IN_PLACE, &peak_memory, 1, MPI_INT64_T, MPI_MAX, simulation.state().comm.get());
 }
 
@@ -84,7 +84,12 @@ std::string Report::yaml(const Problem& problem) const {
   root.add("absorbed", Node::integer(absorbed));
   root.add("particle_steps_per_s", Node::real(timing.particle_steps_per_s));
   root.add("migrated_fraction", Node::real(timing.migrated_fraction));
+  root.add("messages_per_step", Node::real(timing.messages));
+  root.add("bytes_per_step", Node::real(timing.bytes));
+  root.add("partners_per_step", Node::real(timing.partners));
   root.add("imbalance", Node::real(imbalance));
+  root.add("worst_imbalance", Node::real(worst_imbalance));
+  root.add("rebalances", Node::integer(rebalances));
   root.add("peak_memory_bytes", Node::integer(peak_memory));
   root.add("timed_steps", Node::integer(timing.steps));
   root.add("timed_seconds", to_node(timing.whole));
@@ -112,9 +117,11 @@ std::string Report::table() const {
     for (const PhaseTime& phase : timing.phases) add_row(phase);
     add_row(timing.whole);
   }
-  text += fmt::format("\n  {:.3g}% migrated a step, imbalance {:.3f}, peak memory {} a rank\n",
-                      100 * timing.migrated_fraction, imbalance,
-                      format_bytes(static_cast<double>(peak_memory)));
+  text += fmt::format(
+      "\n  {:.3g}% migrated a step; a rank sent {:.3g} messages and {} for {:.3g} partners\n"
+      "  imbalance {:.3f}, at worst {:.3f}, with {} rebalances; peak memory {} a rank\n",
+      100 * timing.migrated_fraction, timing.messages, format_bytes(timing.bytes), timing.partners,
+      imbalance, worst_imbalance, rebalances, format_bytes(static_cast<double>(peak_memory)));
   text += fmt::format("\n  {:<18}{:>11}{:>11}\n", "check", "value", "tolerance");
   for (const Check& check : checks) {
     text += fmt::format("  {:<18}{:>11.3g}{:>11.3g}  {}\n", check.name, check.value,

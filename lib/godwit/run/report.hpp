@@ -24,7 +24,9 @@ struct Report {
   int ranks;
   std::int64_t particles;
   std::int64_t absorbed;
-  double imbalance = 1;
+  double imbalance;
+  double worst_imbalance;
+  std::int64_t rebalances;
   Timing timing;
   std::uint64_t digest;
   std::vector<Check> checks;

@@ -17,8 +17,14 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
     : problem_(std::move(problem)),
       state_(comm, problem_.domain, Decomposition(problem_.domain.box(), comm.size()),
              problem_.model->schema(), problem_.exchange),
-      diagnostics_(comm, *problem_.model) {
+      diagnostics_(comm, *problem_.model),
+      balancing_(problem_, state_) {
   const Model& model = *problem_.model;
+  balancing_.fit(state_, balancing_.sample(state_, model.particle_count(),
+                                           [&](std::int64_t first, std::int64_t count) {
+                                             return model.start_positions(first, count);
+                                           }));
+
   const Schema schema = model.schema();
   const Footprint whole(model, schema, problem_.domain, problem_.domain.box());
   const Footprint mine(model, schema, problem_.domain, state_.block);
@@ -28,7 +34,7 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   if (!on_gpu) require_memory(comm, cause, mine.total());
   comm.agree<InputError>([&] {
     try {
-      state_.allocate(schema, static_cast<std::int64_t>(model.expected_particles(state_.block)));
+      state_.allocate(static_cast<std::int64_t>(model.expected_particles(state_.block)));
       const Buffer<std::byte> trial("working memory", static_cast<std::int64_t>(mine.scratch));
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: on rank {}, {}", cause, comm.rank(), error.what()));
@@ -39,32 +45,38 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
 std::optional<fs::path> Simulation::start(const std::optional<std::string>& restart) {
   std::optional<fs::path> checkpoint;
   if (restart) {
-    checkpoint = restore(*restart, problem_.output.dir / checkpoints_name, problem_, state_);
+    checkpoint =
+        restore(*restart, problem_.output.dir / checkpoints_name, problem_, state_, balancing_);
   }
   if (!checkpoint) problem_.model->initialize(state_);
   problem_.model->attach(state_);
-  state_.phases.clear();
-  state_.sent = 0;
-  diagnostics_.submit(state_, /*measure=*/true, /*wish_to_stop=*/false);
+  diagnostics_.submit(state_, {.measure = true, .cost = balancing_.cost(state_)});
   return checkpoint;
 }
 
 std::optional<Summary> Simulation::advance(bool wish_to_stop) {
+  const std::int64_t step = state_.step + 1;
   try {
+    const Stopwatch watch;
     problem_.model->step(state_);
+    state_.step = step;
+    const double seconds = watch.seconds();
+
+    const auto previous = state_.phases("diagnostics", [&] { return diagnostics_.collect(); });
+    stopped_ = diagnostics_.stop_wished();
+    state_.phases("balance", [&] {
+      balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
+    });
+    state_.phases("diagnostics", [&] {
+      const bool measure = stopped_ || problem_.due(step, problem_.output.diagnostics_every);
+      diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
+    });
+    return previous;
   } catch (const SharedError&) {
     throw;
   } catch (const std::exception& error) {
-    throw std::runtime_error(fmt::format("step {}: {}", state_.step + 1, error.what()));
+    throw std::runtime_error(fmt::format("step {}: {}", step, error.what()));
   }
-  ++state_.step;
-  return state_.phases("diagnostics", [&] {
-    const auto previous = diagnostics_.collect();
-    stopped_ = diagnostics_.stop_wished();
-    const bool measure = stopped_ || problem_.due(state_.step, problem_.output.diagnostics_every);
-    diagnostics_.submit(state_, measure, wish_to_stop);
-    return previous;
-  });
 }
 
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {

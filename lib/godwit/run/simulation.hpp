@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "godwit/run/diagnostics.hpp"
-#include "godwit/run/problem.hpp"
+#include "godwit/run/balancing.hpp"
 
 namespace godwit {
 
@@ -33,11 +32,13 @@ class Simulation {
   State& state() { return state_; }
   const State& state() const { return state_; }
   const Diagnostics& diagnostics() const { return diagnostics_; }
+  const Balancing& balancing() const { return balancing_; }
 
  private:
   Problem problem_;
   State state_;
   Diagnostics diagnostics_;
+  Balancing balancing_;
   bool stopped_ = false;
 };
 

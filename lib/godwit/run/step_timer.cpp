@@ -53,7 +53,14 @@ Timing StepTimer::timing(State& state) const {
   }
   timing.phases.push_back(over_ranks(comm, "other", other));
 
-  const double sent = reduce(comm, static_cast<double>(state.sent), MPI_SUM);
+  const double sent = reduce(comm, static_cast<double>(state.sent.particles), MPI_SUM);
+  const auto per_rank_and_step = [&](std::int64_t count) {
+    return reduce(comm, static_cast<double>(count), MPI_SUM) / comm.size() /
+           static_cast<double>(std::max<std::int64_t>(steps_, 1));
+  };
+  timing.messages = per_rank_and_step(state.sent.traffic.messages);
+  timing.bytes = per_rank_and_step(state.sent.traffic.bytes);
+  timing.partners = per_rank_and_step(state.sent.partners);
   const double timed = reduce(comm, timed_particle_steps_, MPI_SUM);
   if (const double all = reduce(comm, particle_steps_, MPI_SUM); all > 0) {
     timing.particle_steps_per_s = timed / timing.whole.max;

@@ -21,7 +21,11 @@ struct Timing {
   PhaseTime whole;
   std::vector<PhaseTime> phases;  // on each rank they add up to `whole`; the last is "other"
   double particle_steps_per_s = 0;
-  double migrated_fraction = 0;  // over all steps
+  // Means over all steps; the last three are of one rank's migration.
+  double migrated_fraction = 0;
+  double messages = 0;
+  double bytes = 0;
+  double partners = 0;
 };
 
 /// Times the steps of a run, leaving out the first few and all that happens between steps.

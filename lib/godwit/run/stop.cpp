@@ -22,6 +22,12 @@ void catch_stop_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+void release_stop_signals() {
+  std::signal(SIGUSR1, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+  if (signalled) std::raise(SIGTERM);
+}
+
 bool StopWish::operator()(double closing) {
   if (signalled || !limit_) return signalled;
   const double now = since_launch.seconds();

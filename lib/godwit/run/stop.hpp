@@ -8,6 +8,8 @@ namespace godwit {
 
 /// From now on, SIGUSR1 and SIGTERM ask for a stop, and do not end the process.
 void catch_stop_signals();
+/// Undoes that, for work that cannot be resumed.
+void release_stop_signals();
 
 /// Whether this rank wants the run to stop, for a signal or because time is short.
 class StopWish {

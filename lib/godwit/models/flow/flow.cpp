@@ -38,7 +38,6 @@ struct Workspace {
   Halo<std::int64_t> deposit_halo;
   Halo<double> temperature_halo;
   Sorter sorter;
-  std::int64_t steps = 0;
 };
 
 double squared(const Real3& v) { return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]; }
@@ -66,7 +65,7 @@ class Flow final : public Model {
     phase("grid", [&] { warm_fluid(state); });
     phase("ghost fill", [&] { work.temperature_halo.start_fill(); });
     phase("sort", [&] {
-      if (work.steps++ % p_.sort_every == 0) work.sorter.sort(particles);
+      if (steps_taken_++ % p_.sort_every == 0) work.sorter.sort(particles);
     });
     phase("ghost fill", [&] { work.temperature_halo.finish_fill(); });
     state.push(particles, carry(state));
@@ -82,6 +81,7 @@ class Flow final : public Model {
                        {"temperature", 1, dimension::temperature}},
             .totals = {"initial_heat", "absorbed_heat"},
             .ghost_width = p_.ghost_width,
+            .cell_cost = 0.1,
             .scratch_bytes_per_cell = 3 * 8 + Sorter::bytes_per_cell,
             .scratch_bytes_per_particle = Sorter::bytes_per_particle,
             .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
@@ -98,6 +98,10 @@ class Flow final : public Model {
   std::int64_t particle_count() const override { return p_.source.count(); }
   double expected_particles(const Box& block) const override {
     return p_.source.expected_in(block);
+  }
+
+  std::vector<Real3> start_positions(std::int64_t first, std::int64_t count) const override {
+    return p_.source.positions(first, count);
   }
 
   void initialize(State& state) const override {
@@ -142,6 +146,7 @@ class Flow final : public Model {
                       state.transport);
     halo.start_fill();
     halo.finish_fill();
+    fence();
     work_.reset();
     work_ = std::make_unique<Workspace>(state, plan, p_.ghost_width);
   }
@@ -244,6 +249,7 @@ class Flow final : public Model {
   FixedPoint energy_scale_;
   FixedPoint speed_scale_;
   std::unique_ptr<Workspace> work_;
+  std::int64_t steps_taken_ = 0;
 };
 
 }  // namespace

@@ -31,8 +31,8 @@ Real3 read_vector(const Section& flow, std::string_view key, const Real3& fallba
 
 VelocityField read_velocity(const Section& flow, const Domain& domain) {
   using Kind = VelocityField::Kind;
-  const auto kind =
-      static_cast<Kind>(flow.choice("field", {"taylor-green", "abc", "rotation", "uniform"}, 0));
+  const auto kind = static_cast<Kind>(flow.variant(
+      "field", {{"taylor-green", {}}, {"abc", {}}, {"rotation", {}}, {"uniform", {"direction"}}}));
   const double speed = read(flow, "speed", Sign::not_negative, 1);
   // The ratio of the sides keeps the vortices free of divergence, and the rotation solid.
   const double aspect = domain[1].length / domain[0].length;

@@ -1,0 +1,182 @@
+#include "godwit/domain/balancer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace godwit {
+namespace {
+
+/// The smallest box that a subtree's ranks can share, if they cut it along the axes of `cuts`.
+Int3 least_box(std::span<const Cut> cuts, const Subtree& tree, const Int3& thinnest) {
+  if (tree.is_block()) return thinnest;
+  const Cut cut = cuts[tree.node];
+  const Int3 below = least_box(cuts, tree.side(cut, true), thinnest);
+  Int3 least = least_box(cuts, tree.side(cut, false), thinnest);
+  for (int d = 0; d < 3; ++d)
+    least[d] = d == cut.axis ? least[d] + below[d] : std::max(least[d], below[d]);
+  return least;
+}
+
+}  // namespace
+
+class Balancer::Histogram {
+ public:
+  /// Collective.
+  Histogram(const Communicator& comm, const Box& box, int axis, const std::vector<Dot>& dots,
+            double cell_cost)
+      : axis_(axis),
+        lower_(box.lower[axis]),
+        width_((box.extent(axis) - 1) / most_slices + 1),
+        layer_cost_(cell_cost * static_cast<double>(box.volume()) / box.extent(axis)),
+        layers_(box.extent(axis)),
+        below_((layers_ - 1) / width_ + 2) {
+    for (const Dot& dot : dots) below_[1 + (dot.cell[axis] - lower_) / width_] += dot.weight;
+    MPI_Allreduce(MPI_IN_PLACE, below_.data(), static_cast<int>(below_.size()), MPI_DOUBLE, MPI_SUM,
+                  comm.get());
+    std::partial_sum(below_.begin(), below_.end(), below_.begin());
+    // A trace of cost in every cell puts a cut in the middle of where it would not matter.
+    layer_cost_ += 1e-6 * std::max(below_.back(), 1.0) / layers_;
+  }
+
+  int axis() const { return axis_; }
+  double total() const { return below_.back() + layer_cost_ * layers_; }
+
+  /// Of the layers below a cell.
+  double cost_below(int cell) const {
+    const int layers = std::clamp(cell - lower_, 0, layers_);
+    if (layers == layers_) return total();
+    const int slice = layers / width_;
+    const double part = static_cast<double>(layers % width_) / width_;
+    return std::lerp(below_[slice], below_[slice + 1], part) + layer_cost_ * layers;
+  }
+
+  double layer_cost() const { return layer_cost_; }
+
+ private:
+  static constexpr int most_slices = 1 << 14;
+
+  int axis_;
+  int lower_;
+  int width_;  // of a slice, in layers of cells
+  double layer_cost_;
+  int layers_;
+  std::vector<double> below_;  // the dots' weight below each slice
+};
+
+Balancer::Balancer(const Communicator& comm, const Box& grid, const CostModel& costs)
+    : comm_(comm.duplicate()), grid_(grid), costs_(costs) {
+  const Decomposition even(grid, comm.size());
+  Int3 thinnest{costs.min_cells, costs.min_cells, costs.min_cells};
+  even.for_each_overlap(grid, [&](int, const Box& block) {
+    for (int d = 0; d < 3; ++d) thinnest[d] = std::min(thinnest[d], block.extent(d));
+  });
+
+  Communicator ranks = comm.duplicate();
+  for (Subtree tree{grid, 0, comm.size(), 0}; !tree.is_block();) {
+    const Cut cut = even.cuts()[tree.node];
+    Communicator half = ranks.split_at(cut.rank - tree.first);
+    auto exchange = std::make_unique<Nbx>(ranks);
+    levels_.push_back({std::move(ranks), std::move(exchange), tree, cut.rank - tree.first,
+                       least_box(even.cuts(), tree.side(cut, true), thinnest),
+                       least_box(even.cuts(), tree.side(cut, false), thinnest)});
+    ranks = std::move(half);
+    tree = tree.side(cut, comm.rank() < cut.rank);
+  }
+}
+
+Decomposition Balancer::balance(std::vector<Dot> dots, const Decomposition& current) {
+  // The first rank of each subtree fills in its cut, and a sum gives every rank all of them.
+  std::vector<Cut> cuts(current.cuts().size(), Cut{0, 0, 0});
+  Box box = grid_;
+  for (const Level& level : levels_) {
+    Cut cut = choose(level, box, dots, current.cuts()[level.tree.node]);
+    // A sum of doubles may differ in its last bit between ranks, and so may their choices.
+    MPI_Bcast(&cut, 3, MPI_INT, 0, level.comm.get());
+    if (level.comm.rank() == 0) cuts[level.tree.node] = cut;
+    const bool below = comm_.rank() < cut.rank;
+    (below ? box.upper : box.lower)[cut.axis] = cut.cell;
+    swap_strays(level, cut, dots);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, cuts.data(), 3 * static_cast<int>(cuts.size()), MPI_INT, MPI_SUM,
+                comm_.get());
+  return {grid_, std::move(cuts)};
+}
+
+Balancer::Candidate Balancer::assess(const Level& level, const Histogram& histogram,
+                                     int cell) const {
+  const double below = histogram.cost_below(cell) / histogram.total();
+  const double share = static_cast<double>(level.ranks_below) / level.comm.size();
+  const double in_layer = (histogram.cost_below(cell + 2) - histogram.cost_below(cell - 2)) / 4;
+  return {{histogram.axis(), cell, level.tree.first + level.ranks_below},
+          std::max(below / share, (1 - below) / (1 - share)),
+          in_layer * costs_.cells_per_step[histogram.axis()] + histogram.layer_cost()};
+}
+
+Cut Balancer::choose(const Level& level, const Box& box, const std::vector<Dot>& dots,
+                     const Cut& current) const {
+  auto samples = static_cast<double>(dots.size());
+  MPI_Allreduce(MPI_IN_PLACE, &samples, 1, MPI_DOUBLE, MPI_SUM, level.comm.get());
+  // Loads that are closer than this cannot be told apart, or are not worth it.
+  const double noise = std::min(0.005 + 3 / std::sqrt(samples + 1), 0.03);
+
+  std::vector<Candidate> best;  // on each axis that has room
+  std::optional<Candidate> standing;
+  for (const int axis : {2, 1, 0}) {
+    const int least = box.lower[axis] + level.least_below[axis];
+    const int most = box.upper[axis] - level.least_above[axis];
+    bool room = least <= most;
+    for (int d = 0; d < 3; ++d) {
+      room = room && box.extent(d) >= std::max(level.least_below[d], level.least_above[d]);
+    }
+    if (!room) continue;
+
+    const Histogram histogram(level.comm, box, axis, dots, costs_.cell_cost);
+    const double target = histogram.total() * level.ranks_below / level.comm.size();
+    int low = least;
+    int high = most;
+    while (high - low > 1) {
+      const int middle = std::midpoint(low, high);
+      (histogram.cost_below(middle) < target ? low : high) = middle;
+    }
+    best.push_back(
+        std::min(assess(level, histogram, low), assess(level, histogram, high),
+                 [](const Candidate& a, const Candidate& b) { return a.load < b.load; }));
+    if (axis != current.axis) continue;
+    best.back().traffic /= 1.5;  // A cut that turns moves half of everything.
+    if (least <= current.cell && current.cell <= most)
+      standing = assess(level, histogram, current.cell);
+  }
+
+  // The even decomposition's axis always has room. Of the cuts that balance about as well as any,
+  // take the one that stands, or else the one with the least traffic.
+  double good = best.at(0).load;
+  for (const Candidate& candidate : best) good = std::min(good, candidate.load);
+  good *= 1 + noise;
+  if (standing && standing->load <= good) return standing->cut;
+  std::erase_if(best, [&](const Candidate& candidate) { return candidate.load > good; });
+  return std::min_element(
+             best.begin(), best.end(),
+             [](const Candidate& a, const Candidate& b) { return a.traffic < b.traffic; })
+      ->cut;
+}
+
+void Balancer::swap_strays(const Level& level, const Cut& cut, std::vector<Dot>& dots) {
+  const int rank = level.comm.rank();
+  const int ranks_above = level.comm.size() - level.ranks_below;
+  const bool below = rank < level.ranks_below;
+  const int partner = below ? level.ranks_below + rank % ranks_above
+                            : (rank - level.ranks_below) % level.ranks_below;
+  const auto first_stray = std::partition(dots.begin(), dots.end(), [&](const Dot& dot) {
+    return (dot.cell[cut.axis] < cut.cell) == below;
+  });
+  const auto strays = std::as_bytes(std::span(first_stray, dots.end()));
+  const std::vector<Message> sends(strays.empty() ? 0 : 1, {partner, 0, std::ssize(strays)});
+  HostInbox<Dot> inbox;
+  const auto received = level.exchange->exchange(strays, sends, inbox);
+  const auto arrivals = inbox.contents({0, 0, total_bytes(received)});
+  dots.erase(first_stray, dots.end());
+  dots.insert(dots.end(), arrivals.begin(), arrivals.end());
+}
+
+}  // namespace godwit
