@@ -14,7 +14,8 @@ def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, setti
     settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 4999],
                 "output.track_every": 3}
     whole = godwit.run(config, ranks=1, settings=settings, out="whole")
-    for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}), (5, 12, {"balance.enabled": "no"}),
+    for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}),
+                               (5, 12, {"balance.enabled": "no"}),
                                (2, 25, {"checkpoint.keep": 3, "exchange.protocol": "rma"})]:
         part = godwit.run(config, *LATEST, ranks=ranks, settings={
             **settings, "time.steps": steps, "checkpoint.every": 5, **more})
