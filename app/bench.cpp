@@ -55,13 +55,14 @@ bool HaloBench::run(const Communicator& comm) const {
   if (comm.size() > grid.volume()) throw InputError("--cells: there are more ranks than cells");
   const Decomposition blocks(grid, comm.size());
   const Box block = blocks.block(comm.rank());
+  const Int3 widths = on_every_axis(width);
   require_memory(comm, "--cells",
-                 8.0 * components * static_cast<double>(block.grown(width).volume()));
+                 8.0 * components * static_cast<double>(block.grown(widths).volume()));
 
   Nbx exchange(comm);
-  const Field<double> field("bench", block, width, components);
+  const Field<double> field("bench", block, widths, components);
   const FieldView<double> values = field.view();
-  Halo<double> halo(comm, HaloPlan(domain, blocks, comm.rank(), width, exchange), {values},
+  Halo<double> halo(comm, HaloPlan(domain, blocks, comm.rank(), widths, exchange), {values},
                     choose_transport(GpuAware::automatic, on_gpu, mpi_supports_gpu()));
 
   // Each cell holds its index in the periodic grid, so that every ghost can be checked.

@@ -21,7 +21,7 @@ std::set<int> destinations(const std::string& pattern, const Communicator& comm,
   std::set<int> ranks;
   if (pattern == "neighbor") {  // Blocks that touch this one's, in a cube with walls.
     const Decomposition blocks({{}, {1024, 1024, 1024}}, comm.size());
-    blocks.for_each_overlap(blocks.block(comm.rank()).grown(1),
+    blocks.for_each_overlap(blocks.block(comm.rank()).grown({1, 1, 1}),
                             [&](int rank, const Box&) { ranks.insert(rank); });
   } else if (pattern == "random") {  // Up to four, drawn anew in each round.
     for (int draw = 0; draw < 4; ++draw) {

@@ -2,6 +2,9 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(godwit_tests ${sources})
+set_source_files_properties(support/main.cpp support/spy.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(godwit_tests PROPERTIES UNITY_BUILD ON)  # Fewer passes over Kokkos's headers.
 target_include_directories(godwit_tests PRIVATE support)
 target_link_libraries(godwit_tests PRIVATE godwit::godwit Catch2::Catch2 godwit_warnings)
 

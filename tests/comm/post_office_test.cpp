@@ -47,6 +47,7 @@ TEST_CASE("the post office returns rows in the order asked, wherever they were h
     std::mt19937 random(comm.rank());
     std::vector<int> wanted(comm.rank() == 1 ? 0 : 900);
     std::vector<std::uint64_t> asked;
+    asked.reserve(wanted.size());
     for (int& k : wanted) asked.push_back(index_of(k = static_cast<int>(random() % count)));
     const PostOffice::Reply reply = office.fetch(asked);
     std::size_t right = 0;
@@ -54,7 +55,8 @@ TEST_CASE("the post office returns rows in the order asked, wherever they were h
       const int k = wanted[i];
       const bool there =
           reply.found[i] && reply.rows[2 * i] == k + 0.5 && reply.rows[2 * i + 1] == -k;
-      right += (k % 7 == 0 ? !reply.found[i] && std::isnan(reply.rows[2 * i]) : there) ? 1 : 0;
+      const bool absent = !reply.found[i] && std::isnan(reply.rows[2 * i]);
+      if (k % 7 == 0 ? absent : there) ++right;
     }
     CHECK(right == wanted.size());
     CHECK(office.fetch({}).rows.empty());

@@ -41,7 +41,7 @@ std::vector<T> tabulate(const FieldView<T>& field, const Value& value) {
 }
 
 template <class T>
-void check_halo(const Domain& domain, int width, Transport transport) {
+void check_halo(const Domain& domain, const Int3& width, Transport transport) {
   const Communicator comm = world();
   const Box grid = domain.box();
   const Decomposition blocks(grid, comm.size());
@@ -112,7 +112,8 @@ TEST_CASE("ghost fill and ghost sum match a walk over the grid", "[grid]") {
     if (Box{{}, cells}.volume() < world().size()) continue;
     for (const auto& boundary :
          {std::array{periodic, periodic, periodic}, std::array{reflect, periodic, absorb}}) {
-      for (const int width : {0, 1, 2, 5}) {
+      for (const Int3& width : {on_every_axis(0), on_every_axis(1), on_every_axis(2),
+                                on_every_axis(5), Int3{3, 0, 1}}) {
         CAPTURE(cells, boundary, width);
         const Domain domain = make_domain(cells, {0, 0, 0}, {1, 1, 1}, boundary);
         check_halo<double>(domain, width, host_transport);
@@ -126,7 +127,7 @@ TEST_CASE("interpolation is exact for a trilinear field, and a deposit is its tr
           "[serial]") {
   const Domain domain = make_domain({4, 5, 3}, {-1, 0, 2}, {1, 10, 3});
   const auto formula = [](const Real3& x) { return 1 + 2 * x[0] - x[1] + x[0] * x[1] * x[2]; };
-  const Box stored = domain.box().grown(1);
+  const Box stored = domain.box().grown({1, 1, 1});
   FieldView<double> field{{}, stored, 1};
   std::vector<double> values = tabulate(field, [&](const Int3& cell, int /*component*/) {
     Real3 centre{};

@@ -3,7 +3,7 @@
 namespace godwit::test {
 namespace {
 
-const std::string drift = R"(
+const std::string box_of_drift = R"(
 model: drift
 domain: {cells: [6, 5, 4], lower: [-1, 0, 0], upper: [2, 5, 0.4]}
 time: {steps: 25, dt: 0.3}
@@ -17,7 +17,8 @@ TEST_CASE("drift passes its checks with every boundary, near and far", "[models]
        {"periodic", "reflect", "absorb", "[absorb, reflect, periodic]"}) {
     for (const std::string speed : {"0", "0.02", "1", "1e4"}) {
       CAPTURE(boundary, speed);
-      CHECK(failed_checks(*simulate(drift, {"domain.boundary=" + boundary, "drift.speed=" + speed}))
+      CHECK(failed_checks(
+                *simulate(box_of_drift, {"domain.boundary=" + boundary, "drift.speed=" + speed}))
                 .empty());
     }
   }
@@ -45,7 +46,7 @@ TEST_CASE("particles start in their box or clump, as many as were expected", "[m
   const std::vector<std::string> base{"particles.count=40000", "time.steps=0"};
   const auto moments = [&](std::vector<std::string> overrides) {
     overrides.insert(overrides.end(), base.begin(), base.end());
-    const auto simulation = start(drift, overrides);
+    const auto simulation = start(box_of_drift, overrides);
     const State& state = simulation->state();
     CHECK(static_cast<double>(state.species[0].size()) ==
           Approx(simulation->problem().model->expected_particles(state.block)).margin(500));

@@ -30,6 +30,7 @@ TEST_CASE("blocks follow a moving clump, round a periodic box", "[balance]") {
   for (const std::vector<std::string>& overrides :
        {std::vector<std::string>{},
         {"particles.distribution=gaussian", "particles.sigma=[17, 1, 1]"},
+        {"domain.cells=[4e6, 1, 1]", "particles.lower=[50, 0, 0]", "particles.upper=[150, 1, 1]"},
         {"domain.cells=[160, 160, 160]", "particles.upper=[100, 100, 100]",
          "drift.velocity=[1, -0.7, 0.5]"}}) {
     CAPTURE(overrides);
@@ -39,6 +40,18 @@ TEST_CASE("blocks follow a moving clump, round a periodic box", "[balance]") {
     CHECK(failed_checks(*simulation).empty());
   }
   CHECK(imbalance_now(*simulate(clump, {"balance.enabled=false", "time.steps=2"})) > 1.9);
+}
+
+TEST_CASE("blocks follow a patch of prk particles", "[balance]") {
+  const auto simulation = simulate(R"(
+model: prk
+domain: {cells: [200, 200, 1]}
+time: {steps: 100}
+particles: {count: 40000}
+prk: {k: 0, m: 1, distribution: patch, patch: [0, 99, 0, 99]}
+)");
+  CHECK(simulation->diagnostics().worst_imbalance() < 1.3);
+  CHECK(failed_checks(*simulation).empty());
 }
 
 TEST_CASE("a clump is balanced before it is placed", "[balance]") {
@@ -106,19 +119,20 @@ TEST_CASE("cells count as work too", "[balance]") {
 TEST_CASE("balancing is due when it pays, and less often while it does not help", "[serial]") {
   const auto steps_until_due = [](BalanceTrigger& trigger, double imbalance, std::int64_t left) {
     int steps = 1;
-    while (steps < 10'000 && !trigger.due({imbalance, 1}, left)) ++steps;
+    while (steps < 10'000 && !trigger.due({imbalance, 1, 1e6}, left)) ++steps;
     return steps;
   };
-  BalanceTrigger trigger;
+  BalanceTrigger trigger(1.12);
   CHECK(steps_until_due(trigger, 1.02, 1'000'000) == 10'000);
-  CHECK(steps_until_due(trigger, 1.5, 0) == 1);
+  CHECK_FALSE(trigger.due({1.3, 1, /*mean_cost=*/10}, 1000));
+  CHECK(steps_until_due(trigger, 1.5, 0) == 10'000);
+  CHECK(steps_until_due(trigger, 1.5, 1) == 1);
 
   // Each step now loses a third of a second, and balancing has changed nothing in ten seconds.
   trigger.balanced(10);
-  const int first = steps_until_due(trigger, 1.5, 1000);
-  CHECK(first == Approx(30).margin(1));
+  CHECK(steps_until_due(trigger, 1.5, 1000) == Approx(2 * 30).margin(1));
   trigger.balanced(10);
-  CHECK(steps_until_due(trigger, 1.5, 1000) == Approx(60).margin(1));
+  CHECK(steps_until_due(trigger, 1.5, 1000) == Approx(4 * 30).margin(1));
   trigger.balanced(10);
   CHECK(steps_until_due(trigger, 1.5, 20) == 10'000);
 }

@@ -14,7 +14,7 @@ time: {steps: 1000}
 particles: {count: 20000}
 )";
 
-const std::string flow = R"(
+const std::string steady_flow = R"(
 model: flow
 domain: {cells: [8, 8, 8], boundary: [periodic, reflect, periodic]}
 time: {steps: 1000}
@@ -43,7 +43,7 @@ std::set<std::string> labels;
 }  // namespace
 
 TEST_CASE("a step allocates nothing, and has no blocking collective", "[run]") {
-  for (const std::string& config : {drift, flow}) {
+  for (const std::string& config : {drift, steady_flow}) {
     const auto simulation = start(config);
     for (int step = 0; step < 5; ++step) simulation->advance();
     const std::int64_t allocations = spy.allocations;
@@ -62,7 +62,7 @@ TEST_CASE("a step allocates nothing, and has no blocking collective", "[run]") {
 
 TEST_CASE("Kokkos Tools see labelled kernels and phases, and no allocation, in a step", "[run]") {
   namespace tools = Kokkos::Tools::Experimental;
-  const auto simulation = start(flow);
+  const auto simulation = start(steady_flow);
   for (int step = 0; step < 5; ++step) simulation->advance();
   const auto kernel = [](const char* name, std::uint32_t, std::uint64_t*) { labels.insert(name); };
   tools::set_begin_parallel_for_callback(kernel);
@@ -115,17 +115,18 @@ TEST_CASE("each check fails when its fault is made", "[run]") {
   CHECK(faulty(drift, [](State& state) {
           if (state.comm.rank() == 0) state.species[0].resize(state.species[0].size() - 1);
         }) == "particle_count ids");
-  CHECK(faulty(flow, [](State& state) {
+  CHECK(faulty(steady_flow, [](State& state) {
           tamper(state, id_column, [](double id) { return std::nextafter(id, 1); });
         }) == "ids");
-  CHECK(faulty(flow, [&](State& state) { tamper(state, position_column, negate); }) == "ownership");
+  CHECK(faulty(steady_flow, [&](State& state) { tamper(state, position_column, negate); }) ==
+        "ownership");
   for (const int column : {0, 1, 2, 4, 5, 6, 7}) {
     CHECK(contains(faulty(drift, [&](State& state) { tamper(state, column, nudge); }),
                    "closed_form"));
   }
   CHECK(faulty(drift, [&](State& state) { tamper(state, 5, negate); }) == "closed_form");
-  CHECK(faulty(flow, [&](State& state) { tamper(state, 7, nudge); }) == "total_heat");
-  CHECK(faulty(flow, [&](State& state) {
+  CHECK(faulty(steady_flow, [&](State& state) { tamper(state, 7, nudge); }) == "total_heat");
+  CHECK(faulty(steady_flow, [&](State& state) {
           const auto field = state.fields[1].view();
           tamper(state, field.values, field.stored.index(state.block.lower), nudge);
         }) == "total_heat");
@@ -136,7 +137,8 @@ TEST_CASE("each check fails when its fault is made", "[run]") {
 }
 
 TEST_CASE("a term past its fixed-point range is an error, not a wrong sum", "[run]") {
-  const auto simulation = start(flow, {"output.diagnostics_every=1", "flow.response_time=1e9"});
+  const auto simulation =
+      start(steady_flow, {"output.diagnostics_every=1", "flow.response_time=1e9"});
   const State& state = simulation->state();
   Diagnostics diagnostics(state.comm, *simulation->problem().model);
   tamper(state, 4, [](double) { return 1e6; });

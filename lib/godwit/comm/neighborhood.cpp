@@ -7,6 +7,11 @@ namespace godwit {
 namespace {
 
 std::vector<int> with_those_who_name_us(SparseExchange& discovery, std::vector<int> ranks) {
+  const auto tidy = [&] {
+    std::sort(ranks.begin(), ranks.end());
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  };
+  tidy();
   std::vector<Message> greetings;
   greetings.reserve(ranks.size());
   for (const int rank : ranks) greetings.push_back({rank, 0, 1});
@@ -15,8 +20,7 @@ std::vector<int> with_those_who_name_us(SparseExchange& discovery, std::vector<i
   for (const Message& message : discovery.exchange({&greeting, 1}, greetings, inbox)) {
     ranks.push_back(message.rank);
   }
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  tidy();
   return ranks;
 }
 

@@ -52,6 +52,7 @@ class PostOffice::Delivery {
   Words move(const Words& out, int length) {
     const std::int64_t unit = length * std::int64_t{sizeof(std::uint64_t)};
     std::vector<Message> sends;
+    sends.reserve(counts_.size());
     for (const std::int64_t count : counts_) sends.push_back({0, total_bytes(sends), count * unit});
     HostInbox<std::uint64_t> inbox;
     const auto received =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "godwit/comm/counting_exchanges.hpp"
+#include "godwit/comm/exchange.hpp"
 
 namespace godwit {
 
@@ -13,11 +13,13 @@ namespace godwit {
 /// one-sidedly. It repacks data on the way, so its buffers must be in host memory.
 class StagedExchange final : public SparseExchange {
  public:
-  StagedExchange(const Communicator& comm, const ExchangeOptions& options);
+  /// `delivery` is the protocol that carries each stage.
+  StagedExchange(const Communicator& comm, const ExchangeOptions& options,
+                 std::string_view delivery = "rma");
 
   std::span<const Message> exchange(std::span<const std::byte> outbox,
                                     std::span<const Message> sends, Inbox& inbox) override;
-  Traffic traffic() const override { return delivery_.traffic(); }
+  Traffic traffic() const override { return delivery_->traffic(); }
 
  private:
   /// What precedes the bytes of a fragment as it travels.
@@ -49,7 +51,7 @@ class StagedExchange final : public SparseExchange {
   std::vector<Stage> stages_;
   /// One for all stages: in Open MPI 4.1, windows that disjoint communicators allocate at the same
   /// time can get the same shared-memory file, and hang.
-  Rma delivery_;
+  std::unique_ptr<SparseExchange> delivery_;
   std::vector<Fragment> held_;
   // By segment: this rank's bytes, those of the ranks before it, and those of all.
   std::vector<std::int64_t> volumes_;

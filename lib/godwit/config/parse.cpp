@@ -220,7 +220,7 @@ Node parse_config(const std::string& text, const std::string& file_name) {
 }
 
 void apply_override(Node& config, const std::string& assignment) {
-  const std::string origin = "--set " + excerpt(assignment);
+  std::string origin = "--set " + excerpt(assignment);
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos || normalized(assignment.substr(equals + 1)).empty()) {
     throw InputError(origin + ": expected KEY=VALUE, such as time.steps=100");

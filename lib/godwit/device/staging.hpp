@@ -11,6 +11,8 @@
 
 namespace godwit {
 
+inline constexpr std::int64_t word_bytes = sizeof(double);
+
 enum class GpuAware : std::uint8_t { automatic, on, off };
 
 /// How data gets from kernels to MPI: where it lies, or through a copy in pinned host memory.
@@ -82,7 +84,10 @@ std::span<const T> download(Staged<T>& buffer, std::int64_t count, const Value& 
 /// Has `fill(values)`, which runs on the host, set values on the device.
 template <class T, class Fill>
 void upload(Staged<T>& buffer, std::span<T> target, const Fill& fill) {
-  if (!on_gpu) return fill(target);
+  if (!on_gpu) {
+    fill(target);
+    return;
+  }
   buffer.reserve(std::ssize(target));
   fill(buffer.wire().first(target.size()));
   copy_async<DeviceSpace, PinnedSpace>(target.data(), buffer.wire().data(), std::ssize(target));

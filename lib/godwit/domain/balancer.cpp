@@ -1,6 +1,7 @@
 #include "godwit/domain/balancer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -27,11 +28,18 @@ class Balancer::Histogram {
             double cell_cost)
       : axis_(axis),
         lower_(box.lower[axis]),
-        width_((box.extent(axis) - 1) / most_slices + 1),
         layer_cost_(cell_cost * static_cast<double>(box.volume()) / box.extent(axis)),
-        layers_(box.extent(axis)),
-        below_((layers_ - 1) / width_ + 2) {
-    for (const Dot& dot : dots) below_[1 + (dot.cell[axis] - lower_) / width_] += dot.weight;
+        layers_(box.extent(axis)) {
+    // The slices span only the dots, so that a clump is resolved however long the box is.
+    std::array<int, 2> ends{box.upper[axis] - 1, -box.lower[axis]};
+    for (const Dot& dot : dots)
+      ends = {std::min(ends[0], dot.cell[axis]), std::min(ends[1], -dot.cell[axis])};
+    MPI_Allreduce(MPI_IN_PLACE, ends.data(), 2, MPI_INT, MPI_MIN, comm.get());
+    first_ = ends[0];
+    const int span = std::max(0, -ends[1] - first_);
+    width_ = span / most_slices + 1;
+    below_.resize(span / width_ + 2);
+    for (const Dot& dot : dots) below_[1 + (dot.cell[axis] - first_) / width_] += dot.weight;
     MPI_Allreduce(MPI_IN_PLACE, below_.data(), static_cast<int>(below_.size()), MPI_DOUBLE, MPI_SUM,
                   comm.get());
     std::partial_sum(below_.begin(), below_.end(), below_.begin());
@@ -44,11 +52,12 @@ class Balancer::Histogram {
 
   /// Of the layers below a cell.
   double cost_below(int cell) const {
-    const int layers = std::clamp(cell - lower_, 0, layers_);
-    if (layers == layers_) return total();
-    const int slice = layers / width_;
-    const double part = static_cast<double>(layers % width_) / width_;
-    return std::lerp(below_[slice], below_[slice + 1], part) + layer_cost_ * layers;
+    const double cells = layer_cost_ * std::clamp(cell - lower_, 0, layers_);
+    const int past = std::max(0, cell - first_);
+    const int slice = past / width_;
+    if (slice + 1 >= std::ssize(below_)) return cells + below_.back();
+    return cells +
+           std::lerp(below_[slice], below_[slice + 1], static_cast<double>(past % width_) / width_);
   }
 
   double layer_cost() const { return layer_cost_; }
@@ -58,16 +67,17 @@ class Balancer::Histogram {
 
   int axis_;
   int lower_;
-  int width_;  // of a slice, in layers of cells
   double layer_cost_;
   int layers_;
+  int first_ = 0;              // the layer at which the slices start
+  int width_ = 1;              // of a slice, in layers
   std::vector<double> below_;  // the dots' weight below each slice
 };
 
 Balancer::Balancer(const Communicator& comm, const Box& grid, const CostModel& costs)
     : comm_(comm.duplicate()), grid_(grid), costs_(costs) {
   const Decomposition even(grid, comm.size());
-  Int3 thinnest{costs.min_cells, costs.min_cells, costs.min_cells};
+  Int3 thinnest = on_every_axis(costs.min_cells);
   even.for_each_overlap(grid, [&](int, const Box& block) {
     for (int d = 0; d < 3; ++d) thinnest[d] = std::min(thinnest[d], block.extent(d));
   });

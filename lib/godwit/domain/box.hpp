@@ -9,6 +9,8 @@ namespace godwit {
 using Int3 = std::array<int, 3>;
 using Real3 = std::array<double, 3>;
 
+constexpr Int3 on_every_axis(int value) { return {value, value, value}; }
+
 /// `&&` without its short circuit, whose branches would keep a loop from being vectorised.
 template <class... Conditions>
 constexpr bool all(Conditions... conditions) {
@@ -45,9 +47,9 @@ struct Box {
             lower[2] + static_cast<int>(row / extent(1))};
   }
 
-  constexpr Box grown(int width) const {
-    return {{lower[0] - width, lower[1] - width, lower[2] - width},
-            {upper[0] + width, upper[1] + width, upper[2] + width}};
+  constexpr Box grown(const Int3& widths) const {
+    return {{lower[0] - widths[0], lower[1] - widths[1], lower[2] - widths[2]},
+            {upper[0] + widths[0], upper[1] + widths[1], upper[2] + widths[2]}};
   }
 
   constexpr Box intersection(const Box& other) const {

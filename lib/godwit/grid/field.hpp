@@ -37,7 +37,7 @@ template <class T>
 class Field {
  public:
   /// All values start at zero.
-  Field(const std::string& name, const Box& block, int ghost_width, int components)
+  Field(const std::string& name, const Box& block, const Int3& ghost_width, int components)
       : stored_(block.grown(ghost_width)),
         components_(components),
         values_(name + " field", stored_.volume() * components) {

@@ -47,9 +47,9 @@ Box shifted(Box box, const Int3& shift) {
 
 std::map<int, std::vector<Patch>> patches_by_owner(const Domain& domain,
                                                    const Decomposition& blocks, const Box& block,
-                                                   int width) {
+                                                   const Int3& width) {
   const auto along = [&](int d) {
-    return stretches(domain[d], block.lower[d], block.upper[d], width);
+    return stretches(domain[d], block.lower[d], block.upper[d], width[d]);
   };
   std::map<int, std::vector<Patch>> patches;
   for (const Stretch& z : along(2)) {
@@ -87,8 +87,8 @@ void add_peer(HaloPlan::Side& side, int rank, const Box& stored, std::span<const
 
 }  // namespace
 
-HaloPlan::HaloPlan(const Domain& domain, const Decomposition& blocks, int rank, int ghost_width,
-                   SparseExchange& exchange)
+HaloPlan::HaloPlan(const Domain& domain, const Decomposition& blocks, int rank,
+                   const Int3& ghost_width, SparseExchange& exchange)
     : stored(blocks.block(rank).grown(ghost_width)) {
   auto patches = patches_by_owner(domain, blocks, blocks.block(rank), ghost_width);
 

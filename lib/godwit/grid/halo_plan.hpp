@@ -33,7 +33,7 @@ struct HaloPlan {
   };
 
   /// Collective: each rank tells the owners which cells it needs, in one sparse exchange.
-  HaloPlan(const Domain& domain, const Decomposition& blocks, int rank, int ghost_width,
+  HaloPlan(const Domain& domain, const Decomposition& blocks, int rank, const Int3& ghost_width,
            SparseExchange& exchange);
 
   Box stored;              // the block and its ghosts

@@ -5,8 +5,6 @@
 namespace godwit {
 namespace {
 
-constexpr auto word_bytes = std::int64_t{sizeof(double)};
-
 /// A message holds each field's part of a box in turn, laid out as a field of just that box.
 template <class Copy>
 void for_each_part(std::span<const Field<double>> fields, const Box& box, std::span<double> message,

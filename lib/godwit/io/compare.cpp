@@ -19,8 +19,6 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-constexpr std::int64_t batch = 1 << 16;
-
 /// One of the two files. Whatever goes wrong in it on one rank becomes an error of all.
 class Side {
  public:
@@ -134,18 +132,21 @@ class Comparer {
     const Partition shares{lists[0].length(), comm_->size()};
     require_memory(*comm_, side.name(),
                    static_cast<double>(shares.size(comm_->rank())) * 8 * (3 + std::ssize(columns)));
-    shares.for_each_batch(comm_->rank(), batch, [&](std::int64_t first, std::int64_t count) {
-      work(side([&](const OpenPmdFile&) {
-        Batch part{std::vector<std::uint64_t>(count), std::vector<double>(count * columns.size())};
-        lists[0].read(first, part.ids);
-        std::vector<double> values(count);
-        for (std::size_t c = 0; c < columns.size(); ++c) {
-          lists[c + 1].read(first, values);
-          for (std::int64_t k = 0; k < count; ++k) part.rows[k * columns.size() + c] = values[k];
-        }
-        return part;
-      }));
-    });
+    shares.for_each_batch(comm_->rank(), rows_per_batch,
+                          [&](std::int64_t first, std::int64_t count) {
+                            work(side([&](const OpenPmdFile&) {
+                              Batch part{std::vector<std::uint64_t>(count),
+                                         std::vector<double>(count * columns.size())};
+                              lists[0].read(first, part.ids);
+                              std::vector<double> values(count);
+                              for (std::size_t c = 0; c < columns.size(); ++c) {
+                                lists[c + 1].read(first, values);
+                                for (std::int64_t k = 0; k < count; ++k)
+                                  part.rows[k * columns.size() + c] = values[k];
+                              }
+                              return part;
+                            }));
+                          });
     return shares.count;
   }
 
@@ -237,11 +238,11 @@ class Comparer {
   /// Meshes are global arrays, so ranks just share out their planes.
   void compare_cells(const Component& a, const Component& b, Difference& difference) const {
     const h5::Shape& shape = a.shape();
-    const auto plane = std::accumulate(shape.begin() + 1, shape.end(), std::int64_t{1},
-                                       std::multiplies<std::int64_t>());
+    const auto plane =
+        std::accumulate(shape.begin() + 1, shape.end(), std::int64_t{1}, std::multiplies<>());
     require_memory(*comm_, a_->name(), 16 * static_cast<double>(plane));
     const Partition planes{static_cast<std::int64_t>(shape[0]), comm_->size()};
-    planes.for_each_batch(comm_->rank(), 1 + batch / (1 + plane),
+    planes.for_each_batch(comm_->rank(), 1 + rows_per_batch / (1 + plane),
                           [&](std::int64_t first, std::int64_t count) {
                             h5::Slab slab{h5::Shape(shape.size()), shape};
                             slab.start[0] = first;
@@ -265,7 +266,10 @@ class Comparer {
     std::array<double, 2> largest{local.largest, local.magnitude};
     MPI_Allreduce(MPI_IN_PLACE, largest.data(), 2, MPI_DOUBLE, MPI_MAX, comm_->get());
     const auto [apart, magnitude] = largest;
-    if (apart == 0) return say(name, "identical", false);
+    if (apart == 0) {
+      say(name, "identical", false);
+      return;
+    }
     const auto where =
         comm_->least(local.largest == apart ? std::optional(local.where) : std::nullopt);
     say(name,

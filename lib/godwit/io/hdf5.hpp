@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "godwit/comm/communicator.hpp"
@@ -29,6 +30,7 @@ class Handle {
  public:
   explicit Handle(hid_t id);
   Handle(const Handle& other);
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
   Handle& operator=(const Handle&) = delete;
   ~Handle();
 
@@ -87,7 +89,7 @@ void set_number(hid_t object, const std::string& name, T value) {
 
 template <class Range>
 void set_numbers(hid_t object, const std::string& name, const Range& values) {
-  set_attribute(object, name, type_of<typename Range::value_type>(), {values.size()},
+  set_attribute(object, name, type_of<typename Range::value_type>(), Shape(1, values.size()),
                 values.data());
 }
 

@@ -40,7 +40,7 @@ void naming(const std::string& path, const Work& work) {
 }  // namespace
 
 Component::Component(hid_t parent, std::string path)
-    : path_(std::move(path)), object_(open_component(parent, path_)), unit_(1) {
+    : path_(std::move(path)), object_(open_component(parent, path_)) {
   naming(path_, [&] {
     if (h5::is_dataset(object_)) {
       shape_ = h5::shape(object_);

@@ -13,6 +13,9 @@
 
 namespace godwit {
 
+/// How many particles or cells a rank reads at a time, when it goes through a whole file.
+inline constexpr std::int64_t rows_per_batch = 1 << 16;
+
 /// A component of a record: a dataset, or a constant.
 class Component {
  public:
@@ -34,7 +37,7 @@ class Component {
   std::string path_;
   h5::Handle object_;
   h5::Shape shape_;
-  double unit_;
+  double unit_ = 1;
 };
 
 /// One iteration of a file.

@@ -13,9 +13,9 @@
 namespace godwit {
 namespace {
 
-using Names = std::optional<std::vector<std::string>>;
+using Choice = std::optional<std::vector<std::string>>;
 
-bool chosen(const Names& names, const std::string& name) {
+bool chosen(const Choice& names, const std::string& name) {
   return !names || std::find(names->begin(), names->end(), name) != names->end();
 }
 
@@ -40,8 +40,9 @@ auto datasets(hid_t type, const h5::Shape& shape) {
 
 template <class T>
 h5::Handle create_list(hid_t parent, const std::string& name, const std::vector<T>& values) {
-  h5::Handle dataset = h5::create_dataset(parent, name, h5::type_of<T>(), {values.size()});
-  h5::write(dataset, {{0}, {values.size()}}, h5::type_of<T>(), values.data());
+  const h5::Slab all{h5::Shape(1, 0), h5::Shape(1, values.size())};
+  h5::Handle dataset = h5::create_dataset(parent, name, h5::type_of<T>(), all.count);
+  h5::write(dataset, all, h5::type_of<T>(), values.data());
   return dataset;
 }
 
@@ -89,7 +90,7 @@ void lay_out_patches(hid_t species, const Frame& frame, const std::vector<std::u
   }
 }
 
-void lay_out_species(hid_t group, const Species& species, const Names& attributes,
+void lay_out_species(hid_t group, const Species& species, const Choice& attributes,
                      std::uint64_t count) {
   const auto reals = datasets(H5T_NATIVE_DOUBLE, {count});
   create_record(group, "id", 1, {}, datasets(H5T_NATIVE_UINT64, {count}));

@@ -15,8 +15,6 @@
 namespace godwit {
 namespace {
 
-constexpr std::int64_t batch = 1 << 16;
-
 /// How many times a record has the macro-particle's weighting as a factor.
 int weighting_power(hid_t file, const std::string& record) {
   const h5::Handle object = h5::open(file, record);
@@ -101,14 +99,6 @@ void ParticleFile::open(const Choice& choice) {
   }
 }
 
-std::vector<double> ParticleFile::values(const std::optional<Component>& component,
-                                         std::int64_t first, std::int64_t count,
-                                         double fallback) const {
-  std::vector<double> result(count, fallback);
-  if (component) component->read(first, result);
-  return result;
-}
-
 std::vector<Seed> ParticleFile::read(std::int64_t first, std::int64_t count) const {
   std::vector<std::uint64_t> ids(count);
   std::iota(ids.begin(), ids.end(), first);
@@ -122,7 +112,8 @@ std::vector<Seed> ParticleFile::read(std::int64_t first, std::int64_t count) con
     fault = fmt::format("record {}, index {} (id {}): {}", record, first + k, ids[k], why);
   };
   const auto finite = [&](const std::optional<Component>& component, double fallback) {
-    std::vector<double> list = values(component, first, count, fallback);
+    std::vector<double> list(count, fallback);
+    if (component) component->read(first, list);
     for (std::int64_t k = 0; component && k < fault_index; ++k) {
       if (!std::isfinite(list[k]))
         refuse(k, component->path(), fmt::format("{} is not finite", list[k]));
@@ -164,7 +155,7 @@ void ParticleFile::scan(const Communicator& comm) {
   require_memory(comm, fmt::format("{} particles", count_),
                  static_cast<double>(count_) / comm.size() * sizeof(Seed));
   // Only as many ranks as there are batches take part.
-  const bool has_data = comm.rank() * batch < count_;
+  const bool has_data = comm.rank() * rows_per_batch < count_;
   const Communicator readers = comm.split_if(has_data);
   comm.agree<InputError>([&] {
     if (has_data) scan_on(readers);
@@ -178,7 +169,7 @@ void ParticleFile::scan_on(const Communicator& comm) {
   PostOffice office(comm, 0);
   // A rank that finds a fault waits until the end, when a lower rank may have found an earlier one.
   std::string fault;
-  shares.for_each_batch(comm.rank(), batch, [&](std::int64_t first, std::int64_t count) {
+  shares.for_each_batch(comm.rank(), rows_per_batch, [&](std::int64_t first, std::int64_t count) {
     std::vector<Seed> seeds;
     try {
       if (fault.empty()) seeds = read(first, count);

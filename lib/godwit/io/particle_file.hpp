@@ -38,8 +38,6 @@ class ParticleFile {
   std::optional<Component> find(const std::string& path) const;
   void scan(const Communicator& comm);
   void scan_on(const Communicator& comm);
-  std::vector<double> values(const std::optional<Component>& component, std::int64_t first,
-                             std::int64_t count, double fallback) const;
 
   std::filesystem::path path_;
   Domain domain_;

@@ -91,7 +91,7 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
   std::int64_t bytes = 0;
   for (const Piece& piece : pieces) {
     bytes += std::accumulate(piece.slab.count.begin(), piece.slab.count.end(),
-                             std::int64_t{sizeof(double)}, std::multiplies<std::int64_t>());
+                             std::int64_t{sizeof(double)}, std::multiplies<>());
   }
   MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_SUM, comm.get());
 

@@ -183,7 +183,10 @@ std::vector<Seed> Source::read(std::int64_t number, std::int64_t count) const {
 
 void Source::for_each_batch_alive(const State& state, const Particles& particles,
                                   const Batch& work) const {
-  if (drawn_) return work(0, particles.size(), {});
+  if (drawn_) {
+    work(0, particles.size(), {});
+    return;
+  }
 
   // Ranks read even shares of the starts, and the post office brings each to its particle.
   using Numbers = std::array<double, 6>;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
+#include "godwit/comm/staged_exchange.hpp"
 #include "godwit/grid/relocation.hpp"
 
 namespace godwit {
@@ -24,12 +25,14 @@ State::State(const Communicator& parent, const Domain& whole, Decomposition deco
   // Placing particles makes every rank write to every other, which only a small job can afford.
   constexpr int many_ranks = 64;
   if (comm.size() >= many_ranks && (!on_gpu || transport == Transport::staged)) {
-    dense_exchange_ = make_exchange("staged", comm, settings.options);
+    // Over NBX, since a run that has not asked for one-sided windows must not need them.
+    dense_exchange_ = std::make_unique<StagedExchange>(comm, settings.options, "nbx");
   }
 }
 
 std::vector<Field<double>> State::make_fields(const Box& for_block) const {
   std::vector<Field<double>> made;
+  made.reserve(schema_.meshes.size());
   for (const Mesh& mesh : schema_.meshes)
     made.emplace_back(mesh.name, for_block, schema_.ghost_width, mesh.components);
   return made;
@@ -96,7 +99,7 @@ std::int64_t State::particle_count() const {
   return count;
 }
 
-HaloPlan State::plan_halo(int ghost_width) const {
+HaloPlan State::plan_halo(const Int3& ghost_width) const {
   return {domain, blocks, comm.rank(), ghost_width, *exchange_};
 }
 

@@ -22,7 +22,7 @@ struct Schema {
   std::vector<Mesh> meshes;
   /// Running sums, of which each rank holds a part.
   std::vector<std::string> totals;
-  int ghost_width = 0;
+  Int3 ghost_width{};
   double cell_cost = 0;  // the time that a cell takes in a step, over that of a particle
   /// The model's working memory besides, for the estimate of what a run needs.
   int scratch_bytes_per_cell = 0;
@@ -65,7 +65,7 @@ class State {
   void add_in_batches(Particles& particles, std::int64_t count, const Batch& make);
 
   /// Collective.
-  HaloPlan plan_halo(int ghost_width) const;
+  HaloPlan plan_halo(const Int3& ghost_width) const;
 
   /// On this rank, of all species.
   std::int64_t particle_count() const;

@@ -10,8 +10,6 @@
 namespace godwit {
 namespace {
 
-constexpr auto word_bytes = std::int64_t{sizeof(double)};
-
 [[noreturn]] void throw_lost(const Records& lost) {
   std::array<double, first_attribute_column> record{};
   copy_async<Kokkos::HostSpace, DeviceSpace>(record.data(), lost.words.data(), record.size());

@@ -136,7 +136,7 @@ std::span<const Route> Router::pack(const Particles& particles, std::int64_t lea
         binning.for_each_group(
             first, last, [&](std::int64_t chunk, std::uint64_t members, int bin) {
               if ((members & 1) != 0) store.fetch_next_chunk(binning.leavers[chunk]);
-              std::int64_t k = fetch_add<std::int64_t>(next[bin], portable::popcount(members));
+              auto k = fetch_add<std::int64_t>(next[bin], portable::popcount(members));
               for (; members != 0; members &= members - 1) {
                 const std::int64_t i = binning.leavers[chunk + portable::countr_zero(members)];
                 const auto record = records.subspan(k++ * store.count, store.count);

@@ -1,6 +1,7 @@
 #include "godwit/run/balancing.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
@@ -30,8 +31,8 @@ void sample_store(const Particles& particles, const Domain& domain, std::vector<
 }  // namespace
 
 bool BalanceTrigger::due(const Load& load, std::int64_t steps_left) {
-  constexpr double tolerated = 1.05;
-  constexpr double urgent = 1.12;
+  // Counts scatter by their square root even in a uniform problem.
+  const double tolerated = 1 + std::max(0.05, 4.5 / std::sqrt(load.mean_cost + 1));
   constexpr double most_patience = 64;
   const double now = load.imbalance;
   if (const auto before = std::exchange(before_balancing_, std::nullopt)) {
@@ -41,14 +42,14 @@ bool BalanceTrigger::due(const Load& load, std::int64_t steps_left) {
   best_ = std::min(best_, now);
   // The load is a step old, so go by where it is heading.
   const double expected = now + std::max(0.0, now - std::exchange(previous_, now));
-  if (expected < tolerated) return false;
+  if (expected < tolerated || steps_left == 0) return false;
 
   // What imbalance has cost since the last balancing is the best guess at what another would save.
   const double loss = load.seconds * (1 - 1 / expected);
   const double cost = cost_.value_or(2 * load.seconds);
   lost_ += loss;
   const bool pays = lost_ > patience_ * cost && loss * static_cast<double>(steps_left) > cost;
-  if (!pays && expected < urgent * best_) return false;
+  if (!pays && expected < urgent_ * best_) return false;
   before_balancing_ = expected;
   return true;
 }
@@ -59,7 +60,8 @@ void BalanceTrigger::balanced(double seconds) {
 }
 
 Balancing::Balancing(const Problem& problem, const State& state)
-    : cell_cost_(problem.balance.value_or(CostModel{}).cell_cost) {
+    : cell_cost_(problem.balance.value_or(CostModel{}).cell_cost),
+      trigger_(problem.urgent_imbalance) {
   if (problem.balance && state.comm.size() > 1) {
     balancer_.emplace(state.comm, state.domain.box(), *problem.balance);
   }

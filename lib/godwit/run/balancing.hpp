@@ -14,11 +14,15 @@ namespace godwit {
 /// so every rank decides alike.
 class BalanceTrigger {
  public:
+  /// When the imbalance has grown by the factor `urgent`, balancing is due whatever it costs.
+  explicit BalanceTrigger(double urgent) : urgent_(urgent) {}
+
   /// Whether to balance now. Call it with each step's load, in order.
   bool due(const Load& load, std::int64_t steps_left);
   void balanced(double seconds);
 
  private:
+  double urgent_;
   std::optional<double> cost_;  // of the last balancing, in seconds
   double lost_ = 0;             // to imbalance since then, in seconds
   double patience_ = 1;         // it grows while balancing does not help

@@ -55,7 +55,7 @@ std::optional<Summary> Diagnostics::collect() {
   const auto imbalance = [&](const Tally& work) {
     return work.max > 0 ? work.max * ranks_ / work.sum() : 1;
   };
-  load_ = {imbalance(sums[cost_term]), sums[seconds_term].max};
+  load_ = {imbalance(sums[cost_term]), sums[seconds_term].max, sums[cost_term].sum() / ranks_};
   worst_imbalance_ = std::max(worst_imbalance_, imbalance(sums[particles_term]));
   for (std::size_t q = 0; pending_measured_ && q < quantities_.size(); ++q) {
     const Quantity& quantity = quantities_[q];

@@ -26,6 +26,7 @@ struct Summary {
 struct Load {
   double imbalance;  // the largest cost over the mean
   double seconds;    // on the slowest rank
+  double mean_cost;
 };
 
 /// What a rank adds to a step's reduction, besides what is in its state.
@@ -68,7 +69,7 @@ class Diagnostics {
   bool pending_measured_ = false;
   bool stop_wished_ = false;
   int ranks_;
-  Load load_{1, 0};
+  Load load_{1, 0, 0};
   double worst_imbalance_ = 1;
 };
 

@@ -35,7 +35,7 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
       "  model     {}: {} cells, {} particles, {} steps of {:.6g}\n"
       "  ranks     {}\n"
       "  blocks    {}{} cells{}\n"
-      "  memory    about {} in all, {} on the fullest rank\n",
+      "  memory    about {} in all, {} in the fullest of those blocks\n",
       problem.model_name, shape(grid), model.particle_count(), problem.steps, model.dt(),
       blocks.ranks(), smallest == largest ? "" : shape(smallest) + " to ", shape(largest),
       problem.balance && blocks.ranks() > 1 ? ", until balancing moves them" : "",

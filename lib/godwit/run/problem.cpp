@@ -60,21 +60,27 @@ ExchangeSettings read_exchange(const Section& config) {
   return settings;
 }
 
-std::optional<CostModel> read_balance(const Section& config, const Schema& schema,
-                                      const Domain& domain) {
-  const Section section = config.section("balance", {"enabled", "cell_cost", "min_cells"});
+void read_balance(const Section& config, Problem& problem) {
+  const Schema schema = problem.model->schema();
+  const Domain& domain = problem.domain;
+  const Section section =
+      config.section("balance", {"enabled", "urgent", "cell_cost", "min_cells"});
   const bool enabled = section.flag("enabled", true);
+  problem.urgent_imbalance = section.real("urgent", Sign::positive, 1.12);
+  if (problem.urgent_imbalance <= 1) section.refuse("urgent", "must be above 1");
   CostModel costs;
   costs.cell_cost = section.real("cell_cost", Sign::not_negative, schema.cell_cost);
-  if (costs.cell_cost > 1e9) section.refuse("cell_cost", "must be at most 1e9");
-  costs.min_cells = static_cast<int>(
-      section.integer("min_cells", {1, max_cells_per_axis}, std::max(2, schema.ghost_width)));
+  if (costs.cell_cost * static_cast<double>(domain.box().volume()) > 1e18) {
+    section.refuse("cell_cost", "times the number of cells must be at most 1e18");
+  }
+  costs.min_cells = static_cast<int>(section.integer(
+      "min_cells", {1, max_cells_per_axis},
+      std::max({2, schema.ghost_width[0], schema.ghost_width[1], schema.ghost_width[2]})));
   for (int d = 0; d < 3; ++d) {
     costs.cells_per_step[d] =
         std::min<double>(schema.mean_move[d] / domain[d].cell_size(), domain[d].cells);
   }
-  if (!enabled) return std::nullopt;
-  return costs;
+  if (enabled) problem.balance = costs;
 }
 
 std::optional<std::uint64_t> read_digest(const Section& config) {
@@ -121,7 +127,7 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
                               }});
   problem.models = models;
   problem.exchange = read_exchange(config);
-  problem.balance = read_balance(config, problem.model->schema(), problem.domain);
+  read_balance(config, problem);
   problem.output = read_output(config, file_name, problem.model->schema());
   problem.expected_digest = read_digest(config);
   config.refuse_unused();
@@ -150,16 +156,16 @@ Node resolved_physics(const Problem& problem, const std::string& text, const std
 }
 
 /// The node with a dotted key, or else the nearest map that would hold it.
-const Node& nearest(const Node& config, std::string_view key) {
+const Node* nearest(const Node& config, std::string_view key) {
   const std::size_t dot = key.find('.');
   const Node* child = config.find(key.substr(0, dot));
-  if (child == nullptr) return config;
-  return dot == std::string_view::npos ? *child : nearest(*child, key.substr(dot + 1));
+  if (child == nullptr) return &config;
+  return dot == std::string_view::npos ? child : nearest(*child, key.substr(dot + 1));
 }
 
 /// Whether a digest that the file expects still applies after the overrides.
 bool same_as_in_file(const Problem& problem, const ConfigInput& input) {
-  if (problem.particle_file && nearest(problem.config, "particles.file").overridden) return false;
+  if (problem.particle_file && nearest(problem.config, "particles.file")->overridden) return false;
   try {
     return !first_difference(resolved_physics(problem, input.text, input.file_name),
                              physics(problem.config));
@@ -180,7 +186,7 @@ ConfigInput load_config(const Communicator& comm, const std::string& path,
 }
 
 std::string Problem::locate(const std::string& dotted_key) const {
-  return fmt::format("{}: {}", nearest(config, dotted_key).origin, dotted_key);
+  return fmt::format("{}: {}", nearest(config, dotted_key)->origin, dotted_key);
 }
 
 std::optional<std::string> Problem::difference_from(const std::string& other_config) const {
@@ -195,7 +201,7 @@ std::optional<std::string> Problem::difference_from(const std::string& other_con
   const auto key = first_difference(mine, theirs);
   if (!key) return std::nullopt;
   const auto show = [&](const Node& side) {
-    const Node& value = nearest(side, *key);
+    const Node& value = *nearest(side, *key);
     if (!key->ends_with(value.key) || value.key.empty()) return std::string("not set");
     const std::string yaml = to_yaml(value);
     return excerpt(std::string_view(yaml).substr(0, yaml.size() - 1));
@@ -218,7 +224,7 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input, int ran
                                  problem.locate("domain.cells"), ranks, cells));
   }
   if (problem.expected_digest && !input.overrides.empty() &&
-      !nearest(problem.config, "expect.digest").overridden && !same_as_in_file(problem, input)) {
+      !nearest(problem.config, "expect.digest")->overridden && !same_as_in_file(problem, input)) {
     problem.expected_digest.reset();
     problem.config.erase("expect");
   }

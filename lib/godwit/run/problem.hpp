@@ -32,6 +32,7 @@ struct Problem {
   std::int64_t steps = 0;
   ExchangeSettings exchange;
   std::optional<CostModel> balance;  // none if balancing is off
+  double urgent_imbalance = 0;
   std::optional<double> wall_limit;  // seconds
   OutputSettings output;
   std::optional<std::uint64_t> expected_digest;

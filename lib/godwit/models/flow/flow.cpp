@@ -25,7 +25,7 @@ enum : std::uint8_t {
 
 /// What a step needs besides the state.
 struct Workspace {
-  Workspace(const State& state, const HaloPlan& plan, int ghost_width)
+  Workspace(const State& state, const HaloPlan& plan, const Int3& ghost_width)
       : deposits("deposits", state.block, ghost_width, 2),
         diffused("diffused temperature", state.block, ghost_width, 1),
         deposit_halo(state.comm, plan, {deposits.view()}, state.transport),
@@ -80,7 +80,7 @@ class Flow final : public Model {
             .meshes = {{"velocity", 3, dimension::velocity},
                        {"temperature", 1, dimension::temperature}},
             .totals = {"initial_heat", "absorbed_heat"},
-            .ghost_width = p_.ghost_width,
+            .ghost_width = on_every_axis(p_.ghost_width),
             .cell_cost = 0.1,
             .scratch_bytes_per_cell = 3 * 8 + Sorter::bytes_per_cell,
             .scratch_bytes_per_particle = Sorter::bytes_per_particle,
@@ -140,7 +140,7 @@ class Flow final : public Model {
   }
 
   void attach(State& state) override {
-    const HaloPlan plan = state.plan_halo(p_.ghost_width);
+    const HaloPlan plan = state.plan_halo(on_every_axis(p_.ghost_width));
     Halo<double> halo(state.comm, plan,
                       {state.fields[velocity_field].view(), state.fields[temperature_field].view()},
                       state.transport);
@@ -148,7 +148,7 @@ class Flow final : public Model {
     halo.finish_fill();
     fence();
     work_.reset();
-    work_ = std::make_unique<Workspace>(state, plan, p_.ghost_width);
+    work_ = std::make_unique<Workspace>(state, plan, on_every_axis(p_.ghost_width));
   }
 
   void measure(const State& state, std::span<Tally> terms) const override {

@@ -11,7 +11,7 @@ namespace godwit::prk {
 
 /// The cell in which a particle starts, from its id. Ids run along rows, so particles are made in
 /// the order of the field's cells. Each row has an even share, spread over the columns so that
-/// every cell is within two particles of its exact part.
+/// every cell is within three particles of its exact part.
 struct Scatter {
   KOKKOS_INLINE_FUNCTION Int3 cell(std::uint64_t id) const {
     const int row = rows.owner(static_cast<std::int64_t>(id));

@@ -60,7 +60,7 @@ class Prk final : public Model {
     schema.species = {
         {"particles", {{"velocity", 2, dimension::velocity}, {"charge", 1, dimension::charge}}}};
     schema.meshes = {{"charge", 1, dimension::charge, {0, 0, 0.5}}};
-    schema.ghost_width = 1;
+    schema.ghost_width = {1, 1, 0};
     schema.mean_move = {2.0 * p_.k + 1, std::fabs(p_.m), 0};
     return schema;
   }
@@ -117,7 +117,8 @@ class Prk final : public Model {
   }
 
   void attach(State& state) override {
-    Halo<double> halo(state.comm, state.plan_halo(1), {state.fields[0].view()}, state.transport);
+    Halo<double> halo(state.comm, state.plan_halo(schema().ghost_width), {state.fields[0].view()},
+                      state.transport);
     halo.start_fill();
     halo.finish_fill();
     fence();
