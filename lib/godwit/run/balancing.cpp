@@ -72,11 +72,9 @@ double Balancing::cost(const State& state) const {
          cell_cost_ * static_cast<double>(state.block.volume());
 }
 
-// Short runs, spread over the share, so that a file is read in few places.
-std::vector<Dot> Balancing::sample(const State& state, std::int64_t count,
+std::vector<Dot> Balancing::sample(const State& state, std::int64_t count, std::int64_t run,
                                    const Positions& positions) const {
   if (!balancer_) return {};
-  constexpr std::int64_t run = 16;
   const Partition shares{count, state.comm.size()};
   const std::int64_t mine = shares.size(state.comm.rank());
   const Partition stretches{

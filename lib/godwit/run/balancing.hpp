@@ -39,8 +39,11 @@ class Balancing {
   /// Reads the positions of the particles [first, first + count) of some list.
   using Positions = std::function<std::vector<Real3>(std::int64_t first, std::int64_t count)>;
 
-  /// Dots for this rank's even share of a list of `count` particles. It does not communicate.
-  std::vector<Dot> sample(const State& state, std::int64_t count, const Positions& positions) const;
+  /// Dots for this rank's even share of a list of `count` particles. They come in runs of
+  /// `run`, spread over the share; longer runs read a file in fewer places. It does not
+  /// communicate.
+  std::vector<Dot> sample(const State& state, std::int64_t count, std::int64_t run,
+                          const Positions& positions) const;
 
   /// Fits the blocks to the dots of all ranks, and returns whether they have changed.
   bool fit(State& state, std::vector<Dot> dots);

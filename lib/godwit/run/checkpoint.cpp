@@ -155,7 +155,7 @@ class Reader {
 
   std::vector<Dot> sample_positions(const Balancing& balancing,
                                     const std::vector<Component>& columns) const {
-    return balancing.sample(*state_, columns[0].length(),
+    return balancing.sample(*state_, columns[0].length(), /*run=*/64,
                             [&](std::int64_t first, std::int64_t count) {
                               std::vector<Real3> positions(count);
                               std::vector<double> values(count);

@@ -20,7 +20,7 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
       diagnostics_(comm, *problem_.model),
       balancing_(problem_, state_) {
   const Model& model = *problem_.model;
-  balancing_.fit(state_, balancing_.sample(state_, model.particle_count(),
+  balancing_.fit(state_, balancing_.sample(state_, model.particle_count(), /*run=*/8,
                                            [&](std::int64_t first, std::int64_t count) {
                                              return model.start_positions(first, count);
                                            }));

@@ -12,13 +12,23 @@ namespace {
 
 Tally hash_particles(const Particles& particles, std::uint64_t salt) {
   const Columns columns = particles.columns();
+  const std::int64_t count = particles.size();
+  // A chunk at a time and column by column, so that the long chains of multiplications vectorise.
   return tally(
-      "digest:particle", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
-        std::uint64_t h = salt;
+      "digest:particle", (count + chunk_size - 1) / chunk_size, KOKKOS_LAMBDA(std::int64_t chunk) {
+        const std::int64_t first = chunk * chunk_size;
+        const int length = chunk_length(first, count);
+        std::array<std::uint64_t, chunk_size> hashes{};
+        for (std::uint64_t& h : hashes) h = salt;
         for (int column = 0; column < columns.count; ++column) {
-          h = hash(h, portable::bit_cast<std::uint64_t>(columns(column, i)));
+          for (int j = 0; j < length; ++j) {
+            hashes[j] =
+                hash(hashes[j], portable::bit_cast<std::uint64_t>(columns(column, first + j)));
+          }
         }
-        return Tally::of_hash(h);
+        std::uint64_t sum = 0;
+        for (int j = 0; j < length; ++j) sum += hashes[j];
+        return Tally::of_hash(sum);
       });
 }
 
