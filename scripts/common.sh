@@ -49,6 +49,16 @@ build() {
   cmake --build "$root/build/$preset" --parallel "$(nproc)" "$@"
 }
 
+# Builds the release program alone. A new build folder then needs none of the tests' packages.
+build_program() {
+  if [[ -e $root/build/release/godwit ]]; then
+    configure release
+  else
+    configure release -DGODWIT_TESTS=OFF
+  fi
+  build release --target godwit_app
+}
+
 if ((EUID == 0)); then
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 fi
