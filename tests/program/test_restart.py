@@ -91,6 +91,15 @@ def test_folders_and_links_that_the_user_made_stay(godwit):
         "time.dt": "null"})
 
 
+def test_a_checkpoint_that_was_archived_and_linked_back_is_still_the_folders_own(godwit):
+    godwit.run(FLOW, settings=SAVING)
+    rows = godwit.diagnostics()
+    newest = godwit.folder / "out/checkpoints/step_000025.h5"
+    newest.symlink_to(newest.rename(godwit.folder / "archived.h5"))
+    godwit.run(FLOW, *LATEST, settings=SAVING)
+    assert (godwit.steps("out/checkpoints"), godwit.diagnostics()) == ([10, 20, 25], rows)
+
+
 @pytest.mark.parametrize("change, part", [
     ({"seed": 2}, "seed: is '2', but '1' there"),
     ({"flow.gravity": [0, 0, 1]}, "flow.gravity: is '[0.0, 0.0, 1.0]', but '[0.0, 0.0, -2.0]'"),

@@ -75,8 +75,10 @@ void OutputFolder::make_way(std::int64_t first_step, const std::optional<fs::pat
 }
 
 bool OutputFolder::holds(const fs::path& file, const char* folder) const {
+  // Either end of a link counts.
   std::error_code not_there;
-  return fs::equivalent(fs::canonical(file).parent_path(), dir_ / folder, not_there);
+  return fs::equivalent(fs::absolute(file).parent_path(), dir_ / folder, not_there) ||
+         fs::equivalent(fs::canonical(file).parent_path(), dir_ / folder, not_there);
 }
 
 StepTable OutputFolder::table(const char* name, const std::string& header) {
