@@ -29,6 +29,16 @@ std::string plain_number(std::string_view text) {
   return plain;
 }
 
+/// A whole number with every digit written out.
+template <class Integer>
+std::optional<Integer> parse_digits(std::string_view text) {
+  const std::string plain = plain_number(text);
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  if (error != std::errc() || end != plain.data() + plain.size()) return std::nullopt;
+  return value;
+}
+
 /// Insertions, deletions and replacements.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -63,20 +73,14 @@ std::optional<double> parse_real(std::string_view text) {
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
-  const std::string plain = plain_number(text);
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  if (error == std::errc() && end == plain.data() + plain.size()) return value;
+  if (const auto value = parse_digits<std::int64_t>(text)) return value;
   const auto real = parse_real(text);
   if (!real || *real != std::floor(*real) || std::fabs(*real) > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(*real);
 }
 
 std::optional<std::uint64_t> parse_id(std::string_view text) {
-  const std::string plain = plain_number(text);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  if (error == std::errc() && end == plain.data() + plain.size()) return value;
+  if (const auto value = parse_digits<std::uint64_t>(text)) return value;
   const auto whole = parse_integer(text);
   if (!whole || *whole < 0) return std::nullopt;
   return *whole;

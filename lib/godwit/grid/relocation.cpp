@@ -22,7 +22,6 @@ void for_each_part(std::span<const Field<double>> fields, const Box& box, std::s
 void relocate(std::span<const Field<double>> from, const Decomposition& old_blocks,
               std::span<const Field<double>> to, const Decomposition& new_blocks, int rank,
               SparseExchange& exchange, Transport transport) {
-  if (from.empty()) return;
   std::int64_t components = 0;
   for (const Field<double>& field : from) components += field.view().components;
   const Box old_block = old_blocks.block(rank);

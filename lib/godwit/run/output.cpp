@@ -104,6 +104,13 @@ void Output::sample_tracks() {
   times_.tracks += watch.seconds();
 }
 
+void Output::sync_tables() {
+  on_first_rank<SharedError>([&] {
+    if (diagnostics_) diagnostics_->sync();
+    if (track_table_) track_table_->sync();
+  });
+}
+
 void Output::snapshot() {
   const fs::path path = problem_->output.dir / snapshots_name / step_file_name(state_->step);
   times_.snapshots += write_snapshot(path, *problem_, *state_);
@@ -112,10 +119,7 @@ void Output::snapshot() {
 
 void Output::checkpoint() {
   const Stopwatch watch;
-  on_first_rank<SharedError>([&] {
-    if (diagnostics_) diagnostics_->sync();
-    if (track_table_) track_table_->sync();
-  });
+  sync_tables();
   const fs::path path = problem_->output.dir / checkpoints_name / step_file_name(state_->step);
   times_.checkpoints += write_checkpoint(path, *problem_, *state_);
   on_first_rank<SharedError>([&] { folder_.value().prune_checkpoints(problem_->output.keep); });
@@ -139,11 +143,8 @@ double Output::checkpoint_seconds() const {
 }
 
 void Output::write_report(const std::string& text) {
-  on_first_rank<SharedError>([&] {
-    if (diagnostics_) diagnostics_->sync();
-    if (track_table_) track_table_->sync();
-    folder_.value().write_report(text);
-  });
+  sync_tables();
+  on_first_rank<SharedError>([&] { folder_.value().write_report(text); });
 }
 
 }  // namespace godwit

@@ -51,6 +51,7 @@ class Output {
   bool snapshot_due() const;
   bool checkpoint_due() const;
   void sample_tracks();
+  void sync_tables();
   void snapshot();
   void checkpoint();
 
