@@ -177,6 +177,37 @@ std::vector<Section> Section::items(std::string_view key, const Names& keys) con
   return sections;
 }
 
+std::map<std::string, Section> Section::named(std::string_view key, const Names& keys) const {
+  Node& map = get(key, Node::map());
+  if (map.kind == Node::Kind::list || map.kind == Node::Kind::scalar) {
+    Value{&map, path_of(key)}.expected("a map from names to their settings");
+  }
+  constexpr std::size_t most = 64;
+  if (map.children.size() > most) refuse(key, fmt::format("may have at most {} entries", most));
+  Names names;
+  for (const Node& entry : map.children) names.push_back(entry.key);
+  const Section all(map, names, path_of(key));
+  std::map<std::string, Section> sections;
+  for (const Node& entry : map.children) {
+    const std::string& name = entry.key;
+    if (name.empty() || name.size() > most ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+      all.refuse(name, fmt::format("a name is up to {} of a-z, 0-9, - and _", most));
+    }
+    sections.emplace(name, all.section(name, keys));
+  }
+  return sections;
+}
+
+void Section::expand(std::string_view shorthand, const std::string& meaning, Node value) const {
+  Node& entry = get(shorthand, {});
+  entry.key = meaning;
+  entry.kind = value.kind;
+  entry.text = std::move(value.text);
+  entry.children = std::move(value.children);
+  for (Node& item : entry.children) item.origin = entry.origin;
+}
+
 std::int64_t Section::integer(std::string_view key, Limits limits,
                               std::optional<std::int64_t> fallback) const {
   return Value{&get(key, node_of(fallback, Node::integer)), path_of(key)}.integer(limits);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ class Section {
   /// A list of maps.
   std::vector<Section> items(std::string_view key, const Names& keys) const;
 
+  /// A map of maps under names of the user's choice, in alphabetical order. A name is made of
+  /// letters, digits, `-` and `_`, so that it is safe in any file.
+  std::map<std::string, Section> named(std::string_view key, const Names& keys) const;
+
   std::int64_t integer(std::string_view key, Limits limits,
                        std::optional<std::int64_t> fallback = {}) const;
   Int3 integers(std::string_view key, Limits limits, std::optional<Int3> fallback = {}) const;
@@ -63,6 +68,8 @@ class Section {
     node_->find(key)->text = text;
   }
 
+  /// Puts `value` under the key `meaning` in the place of a shorthand for it.
+  void expand(std::string_view shorthand, const std::string& meaning, Node value) const;
   /// An index into `names`. `on` may also be spelt `true` or `yes`, and `off` likewise.
   int choice(std::string_view key, const Names& names, std::optional<int> fallback = {}) const;
   /// One choice for all axes, or a list of three.

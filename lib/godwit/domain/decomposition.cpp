@@ -20,6 +20,27 @@ int longest_axis(const Box& box) {
 
 }  // namespace
 
+// Not MPI_Dims_create, whose answer differs between libraries.
+Int3 even_factors(int count, const Int3& cells) {
+  std::vector<int> primes;
+  for (int p = 2; count > 1; p = p <= count / p ? p + 1 : count) {
+    for (; count % p == 0; count /= p) primes.push_back(p);
+  }
+  std::vector<int> factors(std::max<std::int64_t>(1, 3 - std::count(cells.begin(), cells.end(), 1)),
+                           1);
+  for (; !primes.empty(); primes.pop_back()) {
+    factors.front() *= primes.back();
+    std::sort(factors.begin(), factors.end());
+  }
+  Int3 result{1, 1, 1};
+  for (int d = 2; !factors.empty(); --d) {
+    if (cells[d] == 1 && d > 0) continue;
+    result[d] = factors.back();
+    factors.pop_back();
+  }
+  return result;
+}
+
 Decomposition::Decomposition(const Box& grid, int ranks) : grid_(grid) {
   if (ranks < 1 || ranks > grid.volume()) throw std::invalid_argument("each rank needs a cell");
   cuts_.reserve(ranks - 1);

@@ -40,6 +40,10 @@ struct Subtree {
   int node;
 };
 
+/// Three factors of `count`, as even as may be, with the largest last. An axis on which `cells` is
+/// 1 gets a factor of 1, unless all are such.
+Int3 even_factors(int count, const Int3& cells);
+
 struct Owner {
   int rank;
   Box block;

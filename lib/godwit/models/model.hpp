@@ -40,6 +40,7 @@ struct ModelInput {
   Section domain_section;
   Domain domain;
   std::uint64_t seed;
+  int ranks;
   /// Opens and checks a file of particles. It makes a relative path absolute, from the config's
   /// folder.
   std::function<std::shared_ptr<const ParticleFile>(ParticleFile::Choice&, const Domain&)>

@@ -69,19 +69,27 @@ double box_fraction(double lower, double side, double from, double to) {
 
 }  // namespace
 
+std::int64_t read_count(const Section& particles, int ranks) {
+  if (particles.one_of({"count", "per_rank"}) == "per_rank") {
+    const std::int64_t each = particles.integer("per_rank", {0, max_particles / ranks});
+    particles.expand("per_rank", "count", Node::integer(each * ranks));
+  }
+  return particles.integer("count", {0, max_particles});
+}
+
 Source::Source(const ModelInput& input)
     : domain_(input.domain), placement_(uniform_placement(input.domain, input.seed)) {
-  const Section particles =
-      input.config.section("particles", {"count", "list", "file", "distribution", "lower", "upper",
-                                         "center", "sigma", "species", "iteration"});
-  const std::string kind = particles.one_of({"count", "list", "file"});
+  const Section particles = input.config.section(
+      "particles", {"count", "per_rank", "list", "file", "distribution", "lower", "upper", "center",
+                    "sigma", "species", "iteration"});
+  const std::string kind = particles.one_of({"count", "per_rank", "list", "file"});
   if (kind == "list") {
     read_list(particles);
   } else if (kind == "file") {
     read_file(particles, input);
   } else {
     drawn_ = true;
-    count_ = particles.integer("count", {0, max_particles});
+    count_ = read_count(particles, input.ranks);
     read_distribution(particles);
   }
 }

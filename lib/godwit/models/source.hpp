@@ -10,6 +10,9 @@
 
 namespace godwit {
 
+/// `particles.count`, or `particles.per_rank` times the ranks.
+std::int64_t read_count(const Section& particles, int ranks);
+
 /// Where particles start, as a function of their id.
 struct Placement {
   enum class Shape : std::uint8_t { uniform, box, gaussian };

@@ -16,12 +16,29 @@ namespace {
 constexpr std::int64_t max_cells_per_axis = 500'000'000;
 constexpr double max_cells = 1e15;
 
-Domain read_domain(const Section& section) {
+void expand_cells_per_rank(const Section& section, int ranks) {
+  const Int3 block = section.integers("cells_per_rank", {1, max_cells_per_axis});
+  const Int3 blocks = even_factors(ranks, block);
+  Node cells = Node::list();
+  for (int d = 0; d < 3; ++d) cells.add(Node::integer(std::int64_t{block[d]} * blocks[d]));
+  section.expand("cells_per_rank", "cells", cells);
+}
+
+Domain read_domain(const Section& section, int ranks) {
+  if (section.has("cells_per_rank") && section.one_of({"cells", "cells_per_rank"}) != "cells") {
+    expand_cells_per_rank(section, ranks);
+  }
   const Int3 cells = section.integers("cells", {1, max_cells_per_axis});
   if (static_cast<double>(cells[0]) * cells[1] * cells[2] > max_cells) {
     section.refuse("cells", fmt::format("there may be at most {:.0e} cells in all", max_cells));
   }
   const Real3 lower = section.reals("lower", Sign::any, Real3{});
+  if (section.has("cell_size") && section.one_of({"upper", "cell_size"}) != "upper") {
+    const Real3 size = section.reals("cell_size", Sign::positive);
+    Node corner = Node::list();
+    for (int d = 0; d < 3; ++d) corner.add(Node::real(lower[d] + cells[d] * size[d]));
+    section.expand("cell_size", "upper", corner);
+  }
   const Real3 upper = section.reals(
       "upper", Sign::any, Real3{lower[0] + cells[0], lower[1] + cells[1], lower[2] + cells[2]});
   const Int3 boundary = section.choices("boundary", {"periodic", "reflect", "absorb"}, 0);
@@ -98,8 +115,8 @@ std::optional<std::uint64_t> read_digest(const Section& config) {
 
 using OpenParticles = decltype(ModelInput::open_particles);
 
-Problem resolve(Node tree, const std::string& file_name, const std::vector<ModelEntry>& models,
-                const OpenParticles& open_particles) {
+Problem resolve(Node tree, const std::string& file_name, int ranks,
+                const std::vector<ModelEntry>& models, const OpenParticles& open_particles) {
   Names model_names;
   for (const ModelEntry& entry : models) model_names.push_back(entry.name);
   Names keys{"model",    "seed",    "domain", "time",       "particles",
@@ -116,13 +133,15 @@ Problem resolve(Node tree, const std::string& file_name, const std::vector<Model
     }
   }
   const auto seed = config.integer("seed", {0, std::numeric_limits<std::int64_t>::max()}, 1);
-  const Section box = config.section("domain", {"cells", "lower", "upper", "boundary"});
-  problem.domain = read_domain(box);
+  const Section box = config.section(
+      "domain", {"cells", "cells_per_rank", "lower", "upper", "cell_size", "boundary"});
+  problem.domain = read_domain(box, ranks);
+  problem.ranks = ranks;
   const Section time = config.section("time", {"steps", "dt", "wall_limit"});
   problem.steps = time.integer("steps", {0, max_steps});
   if (time.has("wall_limit")) problem.wall_limit = time.duration("wall_limit");
   problem.model = entry.read({config, time, box, problem.domain, static_cast<std::uint64_t>(seed),
-                              [&](ParticleFile::Choice& choice, const Domain& domain) {
+                              ranks, [&](ParticleFile::Choice& choice, const Domain& domain) {
                                 return problem.particle_file = open_particles(choice, domain);
                               }});
   problem.models = models;
@@ -152,7 +171,8 @@ Node resolved_physics(const Problem& problem, const std::string& text, const std
     return problem.particle_file;
   };
   return physics(
-      resolve(physics(parse_config(text, name)), name, problem.models, same_file).config);
+      resolve(physics(parse_config(text, name)), name, problem.ranks, problem.models, same_file)
+          .config);
 }
 
 /// The node with a dotted key, or else the nearest map that would hold it.
@@ -217,7 +237,7 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input, int ran
     choice.path = fs::absolute(fs::path(input.file_name).parent_path() / choice.path);
     return std::make_shared<const ParticleFile>(comm, choice, domain);
   };
-  Problem problem = resolve(std::move(tree), input.file_name, models, open_particles);
+  Problem problem = resolve(std::move(tree), input.file_name, ranks, models, open_particles);
 
   if (const std::int64_t cells = problem.domain.box().volume(); ranks > cells) {
     throw InputError(fmt::format("{}: there are more ranks ({}) than cells ({})",

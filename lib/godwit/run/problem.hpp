@@ -29,6 +29,7 @@ struct Problem {
   std::string model_name;
   std::unique_ptr<Model> model;
   Domain domain;
+  int ranks = 1;
   std::int64_t steps = 0;
   ExchangeSettings exchange;
   std::optional<CostModel> balance;  // none if balancing is off

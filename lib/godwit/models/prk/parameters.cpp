@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "godwit/models/source.hpp"
+
 namespace godwit::prk {
 namespace {
 
@@ -43,7 +45,7 @@ int read_side(const ModelInput& input) {
 
 Parameters::Parameters(const ModelInput& input)
     : side(read_side(input)), seed(input.seed), rows(side) {
-  count = input.config.section("particles", {"count"}).integer("count", {0, max_particles});
+  count = read_count(input.config.section("particles", {"count", "per_rank"}), input.ranks);
   const Section prk =
       input.config.section("prk", {"k", "m", "distribution", "rho", "alpha", "beta", "patch"});
   k = static_cast<int>(prk.integer("k", {0, most_cells_per_step}, 1));
