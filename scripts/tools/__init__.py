@@ -1,0 +1,1 @@
+"""The code of scripts/study, scripts/plot and scripts/verify."""
