@@ -1,0 +1,94 @@
+"""The command line of scripts/study."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from ..cli import InputError, print_table
+from ..launch import LAUNCHER_HELP, Launcher
+from ..places import PROGRAM_HELP, find_program
+from .local import run_plan
+from .page import page
+from .plan import Plan, make_plan, source_hash
+from .results import faults, gather, notes
+from .slurm import check_nodes, write_jobs
+from .spec import Study, read_study
+from .store import PAGE, POINTS_CSV, RUNS_CSV, Store, write_whole
+from .tables import as_csv, point_rows, run_rows, summary
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="Runs a strong or weak scaling study, or goes on with one, and writes CSV "
+                    "tables and an HTML page.",
+        epilog="Exit status: 0 for a complete study, 1 if a point failed or lacks runs or digests "
+               "differ, 2 for bad input.")
+    parser.add_argument("study", type=Path, metavar="STUDY.yaml")
+    parser.add_argument("--godwit", metavar="PROGRAM", help=PROGRAM_HELP)
+    parser.add_argument("--launcher", metavar="COMMAND", help=LAUNCHER_HELP)
+    parser.add_argument("--output", type=Path, metavar="FOLDER", help="instead of the study's own")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--slurm", action="store_true",
+                      help="run nothing, but write job scripts for the runs that are missing")
+    mode.add_argument("--collect", action="store_true",
+                      help="run nothing, but write the tables and page from the runs so far")
+    return parser.parse_args()
+
+
+def publish(plan: Plan, store: Store) -> int:
+    results = gather(plan, store)
+    write_whole(store.folder / POINTS_CSV, as_csv(point_rows(results)))
+    write_whole(store.folder / RUNS_CSV, as_csv(run_rows(results)))
+    write_whole(store.folder / PAGE, page(plan, results))
+    print()
+    print_table(summary(results))
+    wrong = faults(results)
+    print("", *notes(results), *(f"FAILED: {fault}" for fault in wrong), sep="\n")
+    print(f"Wrote {store.folder / PAGE}, with {POINTS_CSV} and {RUNS_CSV} beside it.")
+    return 1 if wrong else 0
+
+
+def collect(study: Study, store: Store) -> int:
+    plan = store.saved_plan()
+    if plan is None:
+        raise InputError(f"{store.folder} holds no study to collect")
+    if plan.source_hash != source_hash(study):
+        print("The study or its config has changed since. These are the results of its old form.")
+    with store.locked():
+        return publish(plan, store)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    study = read_study(arguments.study)
+    store = Store(arguments.output or study.output)
+    if arguments.collect:
+        return collect(study, store)
+
+    program = find_program(arguments.godwit)
+    launcher = Launcher.parse(arguments.launcher or study.launcher
+                              or ("srun -c {threads}" if arguments.slurm else "mpirun"))
+    try:
+        if arguments.slurm:
+            check_nodes(study)
+        else:
+            launcher.require()
+        print(f"Checking the points of {arguments.study}", flush=True)
+        plan = make_plan(study, program, launcher, arguments.slurm)
+    except InputError as error:
+        raise InputError(f"{arguments.study}: {error}") from None
+
+    with store.locked():
+        store.adopt(plan)
+        if not arguments.slurm:
+            try:
+                run_plan(plan, store, program, launcher, study.timeout)
+            except KeyboardInterrupt:
+                print("\nStopping. The same command goes on from here.")
+                publish(plan, store)
+                raise
+        elif submit := write_jobs(study, plan, store, program, launcher):
+            print(f"Submit them with {shlex.quote(str(submit))}, "
+                  "and later repeat this command with --collect in place of --slurm.")
+            return 0
+        return publish(plan, store)

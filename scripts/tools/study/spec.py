@@ -1,0 +1,158 @@
+"""The keys of a study file."""
+
+import math
+import os
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cli import InputError, excerpt, suggest, whole_number
+from .document import Value, read_document
+
+MAX_POINTS = 1000
+KEYS = ("kind", "config", "ranks", "threads", "repeats", "set", "vary", "launcher", "timeout",
+        "cores", "output", "slurm")
+
+
+@dataclass(frozen=True)
+class Slurm:
+    cores_per_node: int | None
+    options: dict[str, str]
+    setup: list[str]
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    kind: str
+    config: Path
+    ranks: list[int]
+    threads: list[int]
+    repeats: int
+    settings: dict[str, Value]
+    varied: dict[str, list[Value]]
+    launcher: str | None
+    timeout: int  # seconds, for one run
+    cores: int | None
+    output: Path
+    slurm: Slurm
+
+
+def as_list(value: Value) -> list[Value]:
+    return value if isinstance(value, list) else [value]
+
+
+class Section:
+    """A map whose values are read by type. A key with no value is as if it were absent."""
+
+    def __init__(self, value: Value, prefix: str, keys: Sequence[str] | None = None) -> None:
+        if value is not None and not isinstance(value, dict):
+            raise InputError(f"{prefix[:-1]}: expected keys and values, but found {excerpt(value)}"
+                             .removeprefix(": "))
+        self.values: dict[str, Value] = value or {}
+        self.prefix = prefix
+        for key in self.values:
+            if keys is not None and key not in keys:
+                raise InputError(f"{excerpt(prefix + key)} is not a key; {suggest(key, keys)}")
+
+    def refusal(self, key: str, message: object) -> InputError:
+        return InputError(f"{self.prefix}{key}: {message}")
+
+    def has(self, key: str) -> bool:
+        return self.values.get(key) is not None
+
+    def get(self, key: str, default: Value = None) -> Value:
+        if not self.has(key) and default is None:
+            raise self.refusal(key, "is missing")
+        return self.values[key] if self.has(key) else default
+
+    def section(self, key: str, keys: Sequence[str] | None = None) -> "Section":
+        return Section(self.values.get(key), f"{self.prefix}{key}.", keys)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        value = self.get(key, default)
+        if not isinstance(value, str) or not value or re.search(r"[\x00-\x1f]", value):
+            raise self.refusal(key, f"expected a line of text, but found {excerpt(value)}")
+        return value
+
+    def count(self, key: str, value: Value, most: int = 100_000_000) -> int:
+        try:
+            return whole_number(value, most=most)
+        except ArgumentTypeError as error:
+            raise self.refusal(key, error) from None
+
+    def optional_count(self, key: str, most: int = 100_000_000) -> int | None:
+        return self.count(key, self.values[key], most) if self.has(key) else None
+
+    def counts(self, key: str, default: str | None = None) -> list[int]:
+        numbers = [self.count(key, value) for value in as_list(self.get(key, default))]
+        if not numbers or len(set(numbers)) < len(numbers):
+            raise self.refusal(key, "expected one or more numbers, none of them twice")
+        return sorted(numbers)
+
+    def config_keys(self) -> dict[str, Value]:
+        """Nested keys are the same as dotted ones."""
+        found: dict[str, Value] = {}
+        for key, value in self.values.items():
+            if not re.fullmatch(r"\w[\w.-]*", key):
+                raise self.refusal(excerpt(key), "is not a config key")
+            inner = ({f"{key}.{k}": v for k, v in self.section(key).config_keys().items()}
+                     if isinstance(value, dict) else {key: value})
+            for twice in inner.keys() & found.keys():
+                raise self.refusal(twice, "is given twice")
+            found |= inner
+        return found
+
+
+def read_slurm(section: Section) -> Slurm:
+    given = section.section("options")
+    options: dict[str, str] = {}
+    for key in given.values:
+        name = key.lstrip("-")
+        if not re.fullmatch(r"[a-z][a-z-]+", name):
+            raise given.refusal(excerpt(key), "is not the long name of an option of sbatch")
+        if name in ("nodes", "ntasks", "cpus-per-task", *options):
+            raise given.refusal(name, "is already set, by the study or by another key")
+        options[name] = given.text(key, "true")
+    setup = as_list(section.get("setup", []))
+    if not all(isinstance(line, str) for line in setup):
+        raise section.refusal("setup", "expected lines of shell; quote a line that has a colon")
+    return Slurm(section.optional_count("cores_per_node"), options, list(map(str, setup)))
+
+
+def interpret(top: Section, path: Path) -> Study:
+    kind = top.text("kind").lower()
+    if kind not in ("strong", "weak"):
+        raise top.refusal("kind", f"expected strong or weak, but found {excerpt(kind)}")
+    settings = top.section("set").config_keys()
+    varied = {key: as_list(values) for key, values in top.section("vary").config_keys().items()}
+    for key, values in varied.items():
+        if key in settings:
+            raise InputError(f"{key} is under both set and vary")
+        if not values:
+            raise InputError(f"vary.{key}: has no values")
+    if "output.dir" in settings or "output.dir" in varied:
+        raise InputError("output.dir: the study gives each run a folder; use the key output")
+    ranks, threads = top.counts("ranks"), top.counts("threads", "1")
+    if len(ranks) * len(threads) * math.prod(map(len, varied.values())) > MAX_POINTS:
+        raise InputError(f"has more points than the limit of {MAX_POINTS}")
+    if kind == "weak" and len(ranks) < 2:
+        raise top.refusal("ranks", "a weak study needs two or more counts")
+    return Study(
+        name=path.stem, kind=kind, ranks=ranks, threads=threads, settings=settings, varied=varied,
+        config=path.parent / os.path.expanduser(top.text("config")),
+        repeats=top.optional_count("repeats", 1000) or 3,
+        launcher=top.text("launcher") if top.has("launcher") else None,
+        timeout=top.optional_count("timeout") or 1800,
+        cores=top.optional_count("cores"),
+        output=Path(os.path.expanduser(top.text("output", f"out/studies/{path.stem}"))),
+        slurm=read_slurm(top.section("slurm", ("cores_per_node", "options", "setup"))))
+
+
+def read_study(path: Path) -> Study:
+    try:
+        return interpret(Section(read_document(path), "", KEYS), path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,218 @@
+import csv
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+from conftest import ROOT
+from scripting import script, tool
+
+sys.path.insert(0, str(ROOT / "scripts"))
+from tools.cli import InputError  # noqa: E402
+from tools.study.spec import read_study  # noqa: E402
+from tools.study.tables import as_csv  # noqa: E402
+
+GODWIT, MPIEXEC = os.environ["GODWIT"], os.environ["MPIEXEC"]
+CONFIG = "model: drift\ndomain: {cells: [8, 8, 8]}\ntime: {steps: 8}\nparticles: {count: 1000}\n"
+STUDY = {"kind": "strong", "config": "small.yaml", "ranks": [1, 2], "repeats": 1, "output": "out"}
+AWKWARD = "é R&D <b> it's \"$(touch oops)\""
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        (folder / "small.yaml").write_text(CONFIG)
+
+    def write(self, **keys):
+        (self.folder / f"{AWKWARD}.yaml").write_text(yaml.safe_dump({**STUDY, **keys}))
+
+    def __call__(self, *arguments, godwit=GODWIT, **options):
+        return tool("study", f"{AWKWARD}.yaml", "--godwit", godwit, *arguments, cwd=self.folder,
+                    **options)
+
+    def table(self, name="points.csv"):
+        with open(self.folder / "out" / name, newline="") as file:
+            return list(csv.DictReader(file))
+
+    def column(self, key, name="points.csv"):
+        return [row[key] for row in self.table(name)]
+
+    def launcher(self, body):
+        """One that runs `body` with the ranks in $2, and then mpirun."""
+        return shlex.quote(str(script(self.folder / "launch", f'{body}\nexec {MPIEXEC} "$@"')))
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path / AWKWARD)
+
+
+def test_a_strong_study_gives_its_figures_and_survives_a_change(study):
+    study.write(repeats=2, cores=1, launcher=MPIEXEC, vary={"exchange.protocol": ["NBX", "pcx"]})
+    assert "All good runs share the digest" in study()
+    assert study.column("exchange.protocol") == ["nbx", "nbx", "pcx", "pcx"]
+    assert study.column("oversubscribed") == ["false", "true"] * 2
+
+    def times(row):
+        reports = [yaml.safe_load(path.read_text())
+                   for path in (study.folder / "out" / row["folder"]).glob("*/report.yaml")]
+        assert [r["config"]["exchange"]["protocol"] for r in reports] == ["pcx"] * 2
+        return [r["timed_seconds"]["max"] / r["timed_steps"] for r in reports]
+    one, two = study.table()[2:]
+    assert float(two["seconds_per_step_max"]) == max(times(two))
+    assert float(two["speedup"]) == pytest.approx(sum(times(one)) / sum(times(two)))
+    assert float(two["efficiency"]) == pytest.approx(float(two["speedup"]) / 2)
+    page = (study.folder / "out/study.html").read_text()
+    assert page.count('src="data:image/png') == page.count("src=") == 4
+    assert "R&amp;D &lt;b&gt;" in page and "<b>" not in page
+
+    before = study.table()
+    study.write(ranks=[1], launcher=MPIEXEC)
+    (study.folder / "small.yaml").write_text(CONFIG + "seed: 2\n")
+    assert "0 of 4 earlier points still apply" in study()
+    assert study.column("runs") == ["1"] and study.column("digest") != [before[0]["digest"]]
+    assert study.table("previous-1/points.csv") == before
+    assert len(list(study.folder.glob("out/points/*/run-*/report.yaml"))) == 9
+
+
+def test_a_failed_or_hung_point_loses_no_other_and_is_tried_again(study):
+    launcher = study.launcher('[[ -e mended || $2 == 2 ]] || { [[ $2 == 1 ]] && echo no nodes && '
+                              'exit 7; echo $$ > pid; exec sleep 100; }')
+    study.write(ranks=[1, 3], launcher=launcher, timeout=1, repeats=2)
+    printed = study(status=1)
+    assert "1 rank: exit status 7: no nodes" in printed and "3 ranks: timed out" in printed
+    assert len(study.table("runs.csv")) == 2
+    assert not Path("/proc", (study.folder / "pid").read_text().strip()).exists()
+
+    study.write(launcher=launcher)
+    study(status=1)
+    assert study.column("status") == ["failed", "done"]
+    (study.folder / "mended").touch()
+    printed = study()
+    assert "1 done before" in printed and "an earlier run failed" in printed
+    assert study.column("runs") == ["1", "1"]
+
+
+def test_a_stopped_study_keeps_what_it_has(study):
+    study.write(launcher=study.launcher('[[ $2 == 1 ]] || { touch waiting; exec sleep 100; }'))
+    with subprocess.Popen([ROOT / "scripts/study", f"{AWKWARD}.yaml", "--godwit", GODWIT],
+                          cwd=study.folder) as job:
+        while job.poll() is None and not (study.folder / "waiting").exists():
+            time.sleep(0.05)
+        second = study("--collect", status=2)
+        job.send_signal(signal.SIGTERM)
+    assert job.returncode == 130 and "another study is running" in second
+    assert study.column("status") == ["done", "pending"]
+
+
+def test_runs_that_are_not_what_was_asked_for_fail_the_study(study):
+    study.write(ranks=[1, 2, 3], launcher=study.launcher(
+        'case $2 in 2) set -- "$@" --set seed=2 ;; 3) set -- -n 1 "${@:3}" ;; esac'))
+    printed = study(status=1)
+    assert "One problem gave different digests" in printed
+    assert "asked for 3 ranks, but the launcher gave 1" in printed
+
+
+def test_threads_that_a_build_lacks_give_no_point(study):
+    def claiming(back_end):
+        return script(study.folder / back_end, f'[[ $1 != --version ]] || exec echo Kokkos 4 '
+                      f'{back_end}\nOMP_NUM_THREADS=1 exec "{GODWIT}" "$@"')
+    study.write(ranks=1, threads=2, launcher=MPIEXEC)
+    assert "Serial back end" in study(godwit=claiming("Serial"), status=2)
+    assert "asked for 2 threads" in study(godwit=claiming("OpenMP"), status=1)
+    assert study.column("runs") == ["0"]
+
+
+def test_a_weak_study_through_slurm(study):
+    script(study.folder / "bin/sbatch", 'SLURM_JOB_CPUS_PER_NODE="1(x2)" exec bash "$1"')
+    script(study.folder / "bin/srun", f'exec "{MPIEXEC}" "${{@:3}}"')
+    study.write(kind="weak", set={"particles.per_rank": "1e3", "domain.cells_per_rank": [4, 4, 4]},
+                slurm={"cores_per_node": 1, "options": {"comment": AWKWARD, "exclusive": True},
+                       "setup": ["touch ready"]})
+    study("--slurm")
+    assert "2 of 2 points still lack runs" in study("--collect", status=1)
+    (job,) = study.folder.glob("out/jobs-1/r2-*.sbatch")
+    options = [word for line in job.read_text().splitlines() if line.startswith("#SBATCH")
+               for word in shlex.split(line)]
+    assert {"--nodes=2", "--ntasks=2", f"--comment={AWKWARD}", "--exclusive"} <= set(options)
+
+    subprocess.run([study.folder / "out/jobs-1/submit"], check=True, timeout=300,
+                   env={**os.environ, "PATH": f"{study.folder / 'bin'}:{os.environ['PATH']}"})
+    study.write(kind="weak", ranks=[1, 4])
+    assert "has changed since" in study("--collect")
+    one, two = study.table()
+    assert (two["particles"], two["cells"], two["oversubscribed"]) == ("2000", "128", "false")
+    assert float(two["efficiency"]) == pytest.approx(
+        float(one["seconds_per_step"]) / float(two["seconds_per_step"]))
+    assert (study.folder / "ready").exists() and not list(study.folder.rglob("oops"))
+
+
+@pytest.mark.parametrize("keys, message", [
+    ({"kind": "weak"}, "grows with the ranks, but it has 1000 particles on 1 rank and 1000 on 2"),
+    ({"set": {"particles.per_rank": 10}}, "a strong study needs one problem"),
+    ({"vary": {"exchange.protocl": ["nbx"]}}, "exchange.protocl: unknown key"),
+])
+def test_a_wrong_problem_is_named_before_anything_runs(study, keys, message):
+    study.write(launcher=MPIEXEC, **keys)
+    assert message in study(status=2)
+    assert not (study.folder / "out").exists()
+
+
+PLAIN = "kind: strong\nconfig: é.yaml\nranks: [1, 10]\nset: {time.steps: 5}\n"
+
+
+@pytest.mark.parametrize("data", [
+    PLAIN.encode("utf-8-sig"), PLAIN.encode("utf-16"), PLAIN.encode("utf-16-be"),
+    PLAIN.replace("\n", " \t\r\n").encode(),
+    "KIND: Strong\nConfig: 'é.yaml '\nranks: ['010', 1e0]\nset: {Time: {Steps: '5'}}".encode(),
+    ("<<: [{kind: strong, ranks: 7}, {kind: weak, config: é.yaml}]\nranks: [1, 1_0]\n"
+     "set: {<<: &a {time.steps: 5}}\nvary:\n").encode(),
+])
+def test_spellings_give_the_same_study(tmp_path, data):
+    path = tmp_path / "study.yaml"
+    path.write_text(PLAIN, encoding="utf-8")
+    plain = read_study(path)
+    path.write_bytes(data)
+    assert read_study(path) == plain and plain.ranks == [1, 10]
+
+
+@pytest.mark.parametrize("message, text", {
+    "did you mean repeats": PLAIN + "repeat: 2",
+    "line 5: the key 'Kind' is given twice": PLAIN + "Kind: weak",
+    "vary.a.b: is given twice": PLAIN + "vary: {a.b: [1], a: {b: [2]}}",
+    "both set and vary": PLAIN + "vary: {time: {steps: [1]}}",
+    "repeats: expected a whole number": PLAIN + "repeats: 1e999999999",
+    "threads: expected a whole number": PLAIN + "threads: [1.5]",
+    "slurm.options.a-b: expected a line": PLAIN + 'slurm: {options: {a-b: "x\\ny"}}',
+    "limit of 1000": PLAIN + f"vary: {{a: {list(range(501))}}}",
+    "single document": PLAIN + "---\n" + PLAIN,
+    "kind: is missing": "",
+    "expected keys and values": "[1]",
+    "limit of 16 levels": "[" * 60000,
+    "larger than the limit of 64 KiB": "#" * 70000,
+    "line 1: with aliases written out": "a: &a [*a]",
+    "with aliases written out": "k0: &k0 [x]\n" + "".join(
+        f"k{i + 1}: &k{i + 1} [{f'*k{i},' * 9}]\n" for i in range(9)),
+    "not UTF-8": "kind: \udce9",
+}.items(), ids=lambda text: ascii(text[:20]))
+def test_a_wrong_file_gets_a_message(tmp_path, message, text):
+    path = tmp_path / "study.yaml"
+    path.write_text(text, encoding="utf-8", errors="surrogateescape")
+    with pytest.raises(InputError, match=message):
+        read_study(path)
+
+
+def test_the_shipped_studies_name_their_configs():
+    for kind in ("strong", "weak"):
+        shipped = read_study(ROOT / "studies" / f"{kind}.yaml")
+        assert shipped.kind == kind and shipped.config.is_file()
+
+
+def test_a_spreadsheet_finds_no_formula():
+    assert as_csv([{"a": "=1+1", "b": "-2.5", "c": 'x,"y"'}]) == 'a,b,c\n\'=1+1,-2.5,"x,""y"""\n'
