@@ -1,0 +1,61 @@
+"""A snapshot reduced to the arrays of its panels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..cli import InputError, excerpt, suggest
+from .snapshot import Array, Snapshot, open_snapshot
+from .view import View
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    of_particles: bool
+    values: dict[str, Array]  # one image, or curves by name
+    velocities: Array = None  # the edges of the rows of a phase space
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    panels: list[Panel]
+    blocks: tuple[Array, Array]
+
+
+def choose_records(snapshot: Snapshot, wanted: list[str] | None) -> list[str]:
+    whole = [*snapshot.species, *snapshot.meshes]
+    known = dict.fromkeys([*whole, *(c for m in snapshot.meshes for c in snapshot.components(m))])
+    for name in wanted or []:
+        if name not in known:
+            raise InputError(f"--records: there is no {excerpt(name)}; {suggest(name, known)}")
+    return wanted or whole
+
+
+def panels_of(snapshot: Snapshot, view: View, record: str) -> Iterator[Panel]:
+    line = len(view.shown) == 1
+    if record in snapshot.species:
+        density = snapshot.density(record, view.shown, view.layers)
+        yield Panel(f"{record} in a cell", True, {record: density})
+        if line and "velocity" in snapshot.species[record]:
+            velocities, counts = snapshot.phase_space(record, view.shown[0])
+            yield Panel(f"{record} in phase space", True, {record: counts}, velocities)
+        return
+    parts = {component: snapshot.field(component, view.shown, view.plane)
+             for component in snapshot.components(record)}
+    if line or len(parts) == 1:
+        yield Panel(record, False, parts)
+    else:
+        yield Panel(f"|{record}|", False, {record: np.linalg.norm(list(parts.values()), axis=0)})
+
+
+def read_scene(path: Path, view: View, records: list[str]) -> Scene:
+    with open_snapshot(path) as snapshot:
+        panels = [panel for record in choose_records(snapshot, records)
+                  for panel in panels_of(snapshot, view, record)]
+        count = len(snapshot.blocks()[0])
+        return Scene(f"{snapshot.title}, {count} block{'s' * (count != 1)}", panels,
+                     view.blocks(snapshot))
