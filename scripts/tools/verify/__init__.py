@@ -1,0 +1,1 @@
+"""The check of a new machine or back end against known digests."""
