@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from conftest import ROOT
-from scripting import script, tool
+from scripting import QUICK_MPI, script, tool
 
 sys.path.insert(0, str(ROOT / "scripts"))
 from tools.cli import InputError  # noqa: E402
@@ -102,7 +102,7 @@ def test_a_failed_or_hung_point_loses_no_other_and_is_tried_again(study):
 def test_a_stopped_study_keeps_what_it_has(study):
     study.write(launcher=study.launcher('[[ $2 == 1 ]] || { touch waiting; exec sleep 100; }'))
     with subprocess.Popen([ROOT / "scripts/study", f"{AWKWARD}.yaml", "--godwit", GODWIT],
-                          cwd=study.folder) as job:
+                          cwd=study.folder, env={**os.environ, **QUICK_MPI}) as job:
         while job.poll() is None and not (study.folder / "waiting").exists():
             time.sleep(0.05)
         second = study("--collect", status=2)
@@ -142,8 +142,8 @@ def test_a_weak_study_through_slurm(study):
                for word in shlex.split(line)]
     assert {"--nodes=2", "--ntasks=2", f"--comment={AWKWARD}", "--exclusive"} <= set(options)
 
-    subprocess.run([study.folder / "out/jobs-1/submit"], check=True, timeout=300,
-                   env={**os.environ, "PATH": f"{study.folder / 'bin'}:{os.environ['PATH']}"})
+    tool("submit", scripts=study.folder / "out/jobs-1", cwd="/",
+         env={"PATH": f"{study.folder / 'bin'}:{os.environ['PATH']}"})
     study.write(kind="weak", ranks=[1, 4])
     assert "has changed since" in study("--collect")
     one, two = study.table()

@@ -2,13 +2,13 @@
 
 import argparse
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..cli import InputError, print_table
 from ..launch import LAUNCHER_HELP, Launcher
 from ..places import PROGRAM_HELP, find_program
 from .local import run_plan
-from .page import page
 from .plan import Plan, make_plan, source_hash
 from .results import faults, gather, notes
 from .slurm import check_nodes, write_jobs
@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def publish(plan: Plan, store: Store) -> int:
+    from .page import page  # Importing matplotlib takes a while, which a refusal need not wait for.
     results = gather(plan, store)
     write_whole(store.folder / POINTS_CSV, as_csv(point_rows(results)))
     write_whole(store.folder / RUNS_CSV, as_csv(run_rows(results)))
@@ -61,6 +62,8 @@ def collect(study: Study, store: Store) -> int:
 def main() -> int:
     arguments = parse_arguments()
     study = read_study(arguments.study)
+    if not find_spec("matplotlib"):  # Say so before the runs, and not after them.
+        raise ModuleNotFoundError(name="matplotlib")
     store = Store(arguments.output or study.output)
     if arguments.collect:
         return collect(study, store)
