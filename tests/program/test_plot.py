@@ -54,6 +54,7 @@ def test_a_1d_run_of_two_species_has_densities_and_phase_spaces(godwit):
     path = run(godwit, [1, 1030, 1], **{"output.id_stride": 2})
     with h5py.File(path, "r+") as file:
         file.copy("data/4/particles/particles", "data/4/particles/$ion{$")
+        file["data/4/particles/$ion{$"].move("velocity", "proper_velocity")
     _, images = scene_of(path)
     widths = np.array([3] * 343 + [1])
     for name in ("particles", "$ion{$"):

@@ -46,7 +46,7 @@ def draw_diagnostics(columns: dict[str, Array]) -> Any:
     figure, all_axes = panels(len(names), 4, 3.2, 2.3)
     for axes, name in zip(all_axes, names):
         values, title = columns[name], name
-        if 0 < np.ptp(values) < 1e-5 * abs(values[0]):  # a conserved sum, whose drift is the news
+        if 0 < np.ptp(values) < 1e-3 * abs(values[0]):  # a conserved sum, whose drift is the news
             values, title = values - values[0], f"change in {name}"
         elif wants_log_scale(name, values):
             axes.set_yscale("log", nonpositive="mask")

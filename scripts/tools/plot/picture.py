@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize, PowerNorm
 from PIL import Image
 
 from ..figures import literal, panels
@@ -73,15 +74,17 @@ def draw_image(axes: Any, panel: Panel, scale: Scale, view: View) -> str:
         high += abs(high) or 1
     x, y = view.axes[view.shown[0]], view.axes[view.shown[-1]]
     in_space = panel.velocities is None
-    (values,) = panel.values.values()
+    (record, values), = panel.values.items()
+    # The square root brings out the faint arms of a phase space.
+    norm = Normalize(low, high) if in_space else PowerNorm(0.5, low, high)
     mesh = axes.pcolormesh(x.edges, y.edges if in_space else panel.velocities, values,
-                           cmap=colors, vmin=low, vmax=high)
+                           cmap=colors, norm=norm)
     axes.figure.colorbar(mesh, cax=axes.inset_axes([1.03, 0, 0.04, 1]),
                          extend="max" if scale.most > high else "neither")
     if in_space:
         axes.set(ylabel=y.name, ylim=(y.lower, y.upper), box_aspect=shape_of(view))
     else:
-        axes.set(ylabel=f"velocity along {x.name}", ylim=(scale.slowest, scale.fastest),
+        axes.set(ylabel=f"{record}/{x.name}", ylim=(scale.slowest, scale.fastest),
                  facecolor="black")
     return outline
 

@@ -15,7 +15,7 @@ from .view import View
 class Panel:
     title: str
     of_particles: bool
-    values: dict[str, Array]  # one image, or curves by name
+    values: dict[str, Array]  # one image or some curves, by the record that each shows
     velocities: Array = None  # the edges of the rows of a phase space
 
 
@@ -40,9 +40,9 @@ def panels_of(snapshot: Snapshot, view: View, record: str) -> Iterator[Panel]:
     if record in snapshot.species:
         density = snapshot.density(record, view.shown, view.layers)
         yield Panel(f"{record} in a cell", True, {record: density})
-        if line and "velocity" in snapshot.species[record]:
+        if line and (velocity := snapshot.velocity_record(record)):
             velocities, counts = snapshot.phase_space(record, view.shown[0])
-            yield Panel(f"{record} in phase space", True, {record: counts}, velocities)
+            yield Panel(f"{record} in phase space", True, {velocity: counts}, velocities)
         return
     parts = {component: snapshot.field(component, view.shown, view.plane)
              for component in snapshot.components(record)}

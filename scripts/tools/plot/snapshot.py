@@ -93,10 +93,14 @@ class Snapshot:
         area = np.outer(*widths) if len(shown) == 2 else widths[0]
         return (counts * self.id_stride / (area * depth)).T
 
+    def velocity_record(self, species: str) -> str | None:
+        names = ("velocity", "proper_velocity")
+        return next((name for name in names if name in self.species[species]), None)
+
     def phase_space(self, species: str, d: int) -> tuple[Array, Array]:
         """The edges of bins of velocity, and the particles by those bins and by position."""
         axis = self.axes[d]
-        records = [f"position/{axis.name}", f"velocity/{axis.name}"]
+        records = [f"position/{axis.name}", f"{self.velocity_record(species)}/{axis.name}"]
         ends = [end for v, in self.chunks(species, records[1:]) for end in (v.min(), v.max())]
         low, high = min(ends, default=0), max(ends, default=0)
         margin = max(0.02 * (high - low), 1e-3 * abs(high)) or 1

@@ -127,7 +127,7 @@ def check_growth(kind: str, points: list[Point]) -> None:
             raise InputError(
                 f"a weak study needs a problem that grows with the ranks, but it has {sizes[0]} "
                 f"{what} on {first.size_label} and {sizes[1]} on {point.size_label}; "
-                "set particles.per_rank and domain.cells_per_rank")
+                "set domain.cells_per_rank, and particles.per_rank in place of particles.count")
 
 
 def make_plan(study: Study, program: Path, launcher: Launcher, in_jobs: bool) -> Plan:
