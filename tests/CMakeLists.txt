@@ -33,6 +33,7 @@ godwit_add_tests(grid 1 2 3 4 8)
 godwit_add_tests(particles 1 2 3 8)
 godwit_add_tests(io 1 3)
 godwit_add_tests(models 1 3)
+godwit_add_tests(plasma 1 4)
 godwit_add_tests(run 1 2 4)
 
 # The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.

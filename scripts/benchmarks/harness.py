@@ -27,7 +27,10 @@ class Harness:
     prk: Path | None
 
     def launch(self, command: Sequence[object], env: Mapping[str, str] = {}) -> str:
-        words = [str(word) for word in ("mpirun", "-n", self.ranks, *command)]
+        return self.execute(["mpirun", "-n", self.ranks, *command], env)
+
+    def execute(self, command: Sequence[object], env: Mapping[str, str] = {}) -> str:
+        words = [str(word) for word in command]
         done = subprocess.run(words, env={**os.environ, **env}, cwd=self.scratch, text=True,
                               stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode != 0:

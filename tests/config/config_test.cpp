@@ -146,13 +146,13 @@ TEST_CASE("overrides set, replace and remove keys", "[serial]") {
 
 TEST_CASE("an expected digest applies unless an override changed the problem", "[serial]") {
   const std::string text = clean + "expect: {digest: 00000000000000fF}\n";
-  CHECK(problem_from(text).expected_digest == 255);
+  CHECK(problem_from(text).expected.digest == 255);
   CHECK(problem_from(text, {"output.dir=x", "exchange.gpu_aware=off", "seed=1", "time.steps=1e1"})
-            .expected_digest == 255);
+            .expected.digest == 255);
   const Problem changed = problem_from(text, {"seed=2"});
-  CHECK_FALSE(changed.expected_digest);
+  CHECK_FALSE(changed.expected.digest);
   CHECK(changed.config.find("expect") == nullptr);
-  CHECK(problem_from(text, {"seed=2", "expect.digest=0000000000000001"}).expected_digest == 1);
+  CHECK(problem_from(text, {"seed=2", "expect.digest=0000000000000001"}).expected.digest == 1);
 }
 
 }  // namespace godwit::test

@@ -21,6 +21,12 @@ PROBLEMS = {
                              "particles.sigma": [0.3, 0.2, 0.1]}),
     "prk": ("prk.yaml", {"domain.cells": [30, 30, 1], "particles.count": 5000, "time.steps": 25,
                          "prk.rho": 0.8}),
+    "plasma": ("thermal-plasma.yaml", {
+        "domain.cells": [9, 7, 5], "domain.lower": [-0.3, 0.1, 10],
+        "domain.cell_size": [0.1, 0.15, 0.12], "time.steps": 25, "plasma.mode": [1, -2, 0],
+        "plasma.magnetic_field": [0.3, 0, 1], "plasma.species.electrons.perturbation": 0.4,
+        "plasma.species.ions": "{charge: 2, mass: 9, density: 0.3, drift: [0.2, 0.5, -0.8], "
+                               "temperature: 0.5, per_cell: 5, quiet: true}"}),
 }
 
 

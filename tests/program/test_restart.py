@@ -11,7 +11,7 @@ LATEST = ("--restart", "latest")
 
 @pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
 def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, settings):
-    settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 4999],
+    settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 3999],
                 "output.track_every": 3}
     whole = godwit.run(config, ranks=1, settings=settings, out="whole")
     for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}),

@@ -20,6 +20,13 @@
 #define GODWIT_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #endif
 
+/// On a function: all that it calls is inlined, without which its loops could not be vectorised.
+#ifdef GODWIT_GPU
+#define GODWIT_FLATTEN
+#else
+#define GODWIT_FLATTEN __attribute__((flatten))
+#endif
+
 namespace godwit {
 
 using Exec = Kokkos::DefaultExecutionSpace;

@@ -3,11 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "godwit/comm/tally.hpp"
 #include "godwit/device/backend.hpp"
 
 namespace godwit {
+
+/// For a magnitude below 2^51. Adding 1.5 * 2^52 leaves the rounded integer in the low bits. Unlike
+/// a conversion, that vectorises without AVX-512.
+KOKKOS_FORCEINLINE_FUNCTION std::int64_t nearest_integer(double x) {
+  constexpr double shift = 0x1.8p52;
+  return static_cast<std::int64_t>(portable::bit_cast<std::uint64_t>(x + shift) -
+                                   portable::bit_cast<std::uint64_t>(shift));
+}
 
 /// Turns real terms into integers, whose sum is the same in any order.
 class FixedPoint {
@@ -26,34 +35,51 @@ class FixedPoint {
     quantum_ = 1 / scale_;
   }
 
+  /// For tallies whose whole sum is within the bound. Their terms keep twice as many digits.
+  static FixedPoint fine(double bound) {
+    FixedPoint scale(bound);
+    scale.extra_bits_ = 50;
+    return scale;
+  }
+
   /// The nearest whole number of quanta, for a term known to be within the bound.
   KOKKOS_FORCEINLINE_FUNCTION std::int64_t encode(double term) const {
-    // Adding 1.5 * 2^52 leaves the rounded integer in the low bits. Unlike a conversion, that
-    // vectorises without AVX-512.
-    constexpr double shift = 0x1.8p52;
-    return static_cast<std::int64_t>(portable::bit_cast<std::uint64_t>(term * scale_ + shift) -
-                                     portable::bit_cast<std::uint64_t>(shift));
+    return nearest_integer(term * scale_);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION double decode(std::int64_t sum) const {
     return static_cast<double>(sum) * quantum_;
   }
 
+  /// For a sum that may have more terms than were planned for: NaN if it is near to overflow.
+  KOKKOS_FORCEINLINE_FUNCTION double decode_or_nan(std::int64_t sum) const {
+    const auto quanta = static_cast<double>(sum);
+    return portable::fabs(quanta) <= 0x1p61 ? quanta * quantum_
+                                            : std::numeric_limits<double>::quiet_NaN();
+  }
+
   /// A term as a tally, whose `max` shows an overflow even after other terms are added.
   KOKKOS_FORCEINLINE_FUNCTION Tally term(double value) const {
     const double magnitude = portable::fabs(value);
-    return magnitude < limit_ ? Tally::of(encode(value), magnitude) : Tally::of(0, limit_);
+    if (!(magnitude < limit_)) return Tally::of(0, limit_);
+    const std::int64_t whole = encode(value);
+    if (extra_bits_ == 0) return Tally::of(whole, magnitude);
+    return Tally{static_cast<std::uint64_t>(whole) << 50, whole >> 14, magnitude} +
+           Tally::of(nearest_integer((value * scale_ - static_cast<double>(whole)) * 0x1p50));
   }
 
   /// Whether any term in the tally was past the bound, or not a number.
   bool overflowed(const Tally& tally) const { return tally.max >= limit_; }
-  double decode(const Tally& tally) const { return tally.sum() * quantum_; }
+  double decode(const Tally& tally) const {
+    return std::ldexp(tally.sum() * quantum_, -extra_bits_);
+  }
   double quantum() const { return quantum_; }
 
  private:
   double limit_;
   double scale_;
   double quantum_;
+  int extra_bits_ = 0;
 };
 
 }  // namespace godwit

@@ -32,7 +32,7 @@ void for_each_share(Label label, std::int64_t begin, std::int64_t end, const Bod
   const std::int64_t threads = on_gpu ? chunks : Exec().concurrency();
   const std::int64_t share = (chunks + threads - 1) / threads * chunk_size;
   for_each(
-      label, (end - begin + share - 1) / share, KOKKOS_LAMBDA(std::int64_t thread) {
+      label, (end - begin + share - 1) / share, KOKKOS_LAMBDA(std::int64_t thread) GODWIT_FLATTEN {
         // Spelled out for the GPU, so that the compiler can drop the loops over a share.
         const std::int64_t first = begin + (on_gpu ? thread : thread * share);
         body(first, on_gpu ? first + 1 : std::min(first + share, end));

@@ -11,6 +11,27 @@ using Real3 = std::array<double, 3>;
 
 constexpr Int3 on_every_axis(int value) { return {value, value, value}; }
 
+/// These two spell out a loop over the axes, since a loop inside another keeps that one from being
+/// vectorised.
+template <class Value>
+constexpr auto per_axis(const Value& value) {
+  return std::array<decltype(value(0)), 3>{value(0), value(1), value(2)};
+}
+
+template <class Body>
+constexpr void for_each_axis(const Body& body) {
+  body(0);
+  body(1);
+  body(2);
+}
+
+constexpr double dot(const Real3& a, const Real3& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/// From `a` at 0 to `b` at 1.
+constexpr double mix(double a, double b, double t) { return a + t * (b - a); }
+
 /// `&&` without its short circuit, whose branches would keep a loop from being vectorised.
 template <class... Conditions>
 constexpr bool all(Conditions... conditions) {
@@ -59,6 +80,18 @@ struct Box {
       common.upper[axis] = std::min(upper[axis], other.upper[axis]);
     }
     return common;
+  }
+
+  /// What is left of it without a box that lies inside it, as six boxes that may be empty.
+  constexpr std::array<Box, 6> without(const Box& inner) const {
+    std::array<Box, 6> sides;
+    Box rest = *this;
+    for (int axis = 2, side = 0; axis >= 0; --axis, side += 2) {
+      sides[side] = sides[side + 1] = rest;
+      sides[side].upper[axis] = rest.lower[axis] = inner.lower[axis];
+      sides[side + 1].lower[axis] = rest.upper[axis] = inner.upper[axis];
+    }
+    return sides;
   }
 
   bool operator==(const Box&) const = default;

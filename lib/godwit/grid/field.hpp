@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "godwit/device/buffer.hpp"
 #include "godwit/device/loops.hpp"
@@ -16,7 +17,8 @@ struct Mesh {
   std::string name;
   int components = 1;
   Dimension dimension{};
-  Real3 place{0.5, 0.5, 0.5};  // where in its cell a value belongs
+  /// Where in its cell each component belongs. Without a list, all are in the middle.
+  std::vector<Real3> places{};
 };
 
 /// A field as kernels see it. Cells are addressed by global index, and a cell's components lie

@@ -74,10 +74,6 @@ class Stencil {
     return mix(along_y(first_), along_y(first_ + plane_), above_[2]);
   }
 
-  static KOKKOS_FORCEINLINE_FUNCTION double mix(double a, double b, double t) {
-    return a + t * (b - a);
-  }
-
   KOKKOS_FORCEINLINE_FUNCTION double weight(int axis, int side) const {
     return side == 0 ? 1 - above_[axis] : above_[axis];
   }

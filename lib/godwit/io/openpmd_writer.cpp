@@ -22,13 +22,13 @@ bool chosen(const Choice& names, const std::string& name) {
 /// Creates a record, and calls `create(parent, name, component)` for each component's object.
 template <class Create>
 h5::Handle create_record(hid_t parent, const std::string& name, int components,
-                         const Dimension& dimension, const Create& create) {
+                         const Dimension& dimension, const Create& create, double time_offset = 0) {
   for (int c = 0; c < components; ++c) {
     h5::set_number(create(parent, component_path(name, components, c), c), "unitSI", 1.0);
   }
   h5::Handle record = h5::open(parent, name);
   h5::set_numbers(record, "unitDimension", dimension);
-  h5::set_number(record, "timeOffset", 0.0);
+  h5::set_number(record, "timeOffset", time_offset);
   return record;
 }
 
@@ -91,7 +91,7 @@ void lay_out_patches(hid_t species, const Frame& frame, const std::vector<std::u
 }
 
 void lay_out_species(hid_t group, const Species& species, const Choice& attributes,
-                     std::uint64_t count) {
+                     std::uint64_t count, double dt) {
   const auto reals = datasets(H5T_NATIVE_DOUBLE, {count});
   create_record(group, "id", 1, {}, datasets(H5T_NATIVE_UINT64, {count}));
   create_record(group, "position", 3, dimension::length, reals);
@@ -104,17 +104,19 @@ void lay_out_species(hid_t group, const Species& species, const Choice& attribut
                 });
   for (const Attribute& attribute : species.attributes) {
     if (!chosen(attributes, attribute.name)) continue;
-    create_record(group, attribute.name, attribute.components, attribute.dimension, reals);
+    create_record(group, attribute.name, attribute.components, attribute.dimension, reals,
+                  attribute.steps_ahead * dt);
   }
 }
 
 void lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain) {
   const h5::Handle record = create_record(
       group, mesh.name, mesh.components, mesh.dimension,
-      [&](hid_t parent, const std::string& name, int) {
+      [&](hid_t parent, const std::string& name, int component) {
+        const Real3 place = mesh.places.empty() ? Real3{0.5, 0.5, 0.5} : mesh.places.at(component);
         h5::Handle dataset =
             h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE, slab_of(domain.box()).count);
-        h5::set_numbers(dataset, "position", Real3{mesh.place[2], mesh.place[1], mesh.place[0]});
+        h5::set_numbers(dataset, "position", Real3{place[2], place[1], place[0]});
         return dataset;
       });
   h5::set_text(record, "geometry", "cartesian");
@@ -293,7 +295,7 @@ WriteTimes write_openpmd(const Communicator& comm, const fs::path& path, const F
       const Species& species = sample.particles->species();
       const h5::Handle group = h5::create_group(iteration, "particles/" + species.name);
       const std::uint64_t count = std::reduce(sample.counts.begin(), sample.counts.end());
-      lay_out_species(group, species, selection.attributes, count);
+      lay_out_species(group, species, selection.attributes, count, frame.dt);
       if (selection.for_xdmf && count > 0) {
         const std::string position = base + "particles/" + species.name + "/position/";
         h5::create_dataset(file, vertices_path(species.name), H5T_NATIVE_INT64, {count});

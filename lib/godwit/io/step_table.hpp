@@ -43,4 +43,7 @@ class StepTable {
   Stopwatch since_flush_;
 };
 
+/// The columns of such a file, by name.
+std::map<std::string, std::vector<double>> read_columns(const fs::path& path);
+
 }  // namespace godwit

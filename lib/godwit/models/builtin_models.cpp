@@ -1,5 +1,6 @@
 #include "godwit/models/drift.hpp"
 #include "godwit/models/flow/flow.hpp"
+#include "godwit/models/plasma/plasma.hpp"
 #include "godwit/models/prk/prk.hpp"
 
 namespace godwit {
@@ -9,6 +10,7 @@ std::vector<ModelEntry> builtin_models() {
       {"drift", read_drift},
       {"flow", read_flow},
       {"prk", read_prk},
+      {"plasma", read_plasma},
   };
 }
 

@@ -114,8 +114,6 @@ class Drift final : public Model {
     return schema;
   }
 
-  std::vector<Quantity> quantities() const override { return {}; }
-  void measure(const State& /*state*/, std::span<Tally> /*terms*/) const override {}
   double dt() const override { return dt_; }
   std::int64_t particle_count() const override { return source_.count(); }
   double expected_particles(const Box& block) const override { return source_.expected_in(block); }

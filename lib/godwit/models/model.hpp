@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -33,6 +34,11 @@ struct Quantity {
   Kind kind = Kind::sum;
 };
 
+/// The columns of `diagnostics.csv`, by name.
+using History = std::map<std::string, std::vector<double>>;
+/// What a run has found, such as a rate of damping, by name.
+using Figures = std::map<std::string, double>;
+
 /// What every model is given to read its parameters from.
 struct ModelInput {
   Section config;  // the whole of it
@@ -54,12 +60,12 @@ class Model {
   virtual ~Model() = default;
 
   virtual Schema schema() const = 0;
-  virtual std::vector<Quantity> quantities() const = 0;
+  virtual std::vector<Quantity> quantities() const { return {}; }
   virtual double dt() const = 0;
 
   /// How many particles there are at the start, of all species.
   virtual std::int64_t particle_count() const = 0;
-  /// About how many particles of each species start in a block.
+  /// About how many particles start in a block, of a species whose abundance is 1.
   virtual double expected_particles(const Box& block) const = 0;
 
   /// Where some of those particles start, counting through all species. The blocks are balanced for
@@ -76,11 +82,14 @@ class Model {
   /// Collective. One step, with no allocation, barrier or blocking reduction.
   virtual void step(State& state) = 0;
 
-  /// This rank's terms of each of the quantities.
-  virtual void measure(const State& state, std::span<Tally> terms) const = 0;
+  /// Collective. This rank's terms of each of the quantities.
+  virtual void measure(const State& /*state*/, std::span<Tally> /*terms*/) const {}
 
   /// Collective. The model's own checks, at the end of a run.
   virtual std::vector<Check> checks(const State& state) const = 0;
+  /// Collective. Those of the schema's figures that apply. The first rank's count, and it alone has
+  /// the history, if the run's table goes back to step 0.
+  virtual Figures figures(const State& /*state*/, const History& /*history*/) const { return {}; }
 };
 
 /// A model, by the name that a config gives it and the section for its parameters.

@@ -38,8 +38,10 @@ std::vector<Field<double>> State::make_fields(const Box& for_block) const {
   return made;
 }
 
-void State::allocate(std::int64_t particles) {
-  for (Particles& store : species) store.reserve(particles);
+void State::allocate(double expected_particles) {
+  for (Particles& store : species) {
+    store.reserve(static_cast<std::int64_t>(expected_particles * store.species().abundance));
+  }
   fields = make_fields(block);
 }
 
@@ -60,6 +62,11 @@ void State::send_home(Particles& particles, std::int64_t first, SparseExchange& 
   Phases untimed;
   godwit::push(particles, domain, home, StayPut{}, first);
   migration_.migrate(particles, exchange, untimed);
+}
+
+void State::send_leavers(Particles& particles) {
+  Phases untimed;
+  migration_.migrate(particles, *exchange_, untimed);
 }
 
 Records State::migrate(Particles& particles) {
@@ -101,6 +108,16 @@ std::int64_t State::particle_count() const {
 
 HaloPlan State::plan_halo(const Int3& ghost_width) const {
   return {domain, blocks, comm.rank(), ghost_width, *exchange_};
+}
+
+void State::fill_ghosts(const HaloPlan& plan) const {
+  std::vector<FieldView<double>> views;
+  views.reserve(fields.size());
+  for (const Field<double>& field : fields) views.push_back(field.view());
+  Halo<double> halo(comm, plan, views, transport);
+  halo.start_fill();
+  halo.finish_fill();
+  fence();
 }
 
 Tally hash_ids(const Particles& particles, std::int64_t first) {

@@ -22,6 +22,8 @@ struct Schema {
   std::vector<Mesh> meshes;
   /// Running sums, of which each rank holds a part.
   std::vector<std::string> totals;
+  /// The figures that the model may find at the end of a run, and that a config may expect.
+  std::vector<std::string> figures{};
   Int3 ghost_width{};
   double cell_cost = 0;  // the time that a cell takes in a step, over that of a particle
   /// The model's working memory besides, for the estimate of what a run needs.
@@ -43,8 +45,9 @@ class State {
   State(const Communicator& parent, const Domain& whole, Decomposition decomposition, Schema schema,
         const ExchangeSettings& settings);
 
-  /// Allocates the fields, and room for `particles` of each species. It does not communicate.
-  void allocate(std::int64_t particles);
+  /// Allocates the fields, and room for each species' share of the particles. It does not
+  /// communicate.
+  void allocate(double expected_particles);
 
   /// Collective. Moves the particles, and the fields' own cells, to new blocks.
   void move_to(Decomposition new_blocks);
@@ -58,6 +61,9 @@ class State {
   /// Collective. Returns the particles that walls absorbed, valid until the next migration.
   Records migrate(Particles& particles);
 
+  /// Collective. A migration outside any step, which is neither timed nor counted.
+  void send_leavers(Particles& particles);
+
   /// Collective. Adds `count` particles, each on its owner. `make` is called with the store grown
   /// by a batch: from its index `first` on, it is to hold the particles from `number` on, out of
   /// `count`.
@@ -66,6 +72,8 @@ class State {
 
   /// Collective.
   HaloPlan plan_halo(const Int3& ghost_width) const;
+  /// Collective. Fills the ghosts of all fields once, outside any step.
+  void fill_ghosts(const HaloPlan& plan) const;
 
   /// On this rank, of all species.
   std::int64_t particle_count() const;

@@ -23,12 +23,14 @@ struct Attribute {
   Dimension dimension{};
   /// A wall that reflects a particle reverses this vector's normal component. At most one has it.
   bool reflects = false;
+  double steps_ahead = 0;  // of the position, in time
 };
 
 /// A kind of particle, as a model declares it.
 struct Species {
   std::string name;
   std::vector<Attribute> attributes;
+  double abundance = 1;  // its number, over the model's `expected_particles`
 
   int columns() const;
   /// The first column of the attribute that reflects, or -1.

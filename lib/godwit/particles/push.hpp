@@ -4,11 +4,14 @@
 
 #include <cstdint>
 
-#include "godwit/device/loops.hpp"
+#include "godwit/device/chunks.hpp"
 #include "godwit/domain/domain.hpp"
 #include "godwit/particles/particles.hpp"
 
 namespace godwit {
+
+template <class Mover>
+concept ChunkMover = requires { &Mover::advance; };
 
 template <class Mover>
 struct PushKernel {
@@ -23,7 +26,8 @@ struct PushKernel {
     std::array<std::uint64_t, lag + 1> waiting{};
     for (std::int64_t chunk = first; chunk < last + lag * chunk_size; chunk += chunk_size) {
       for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
-      waiting[lag] = chunk < last ? self.move_chunk(chunk, chunk_length(chunk, last)) : 0;
+      waiting[lag] =
+          chunk < last ? self.move_chunk({chunk, chunk_length(chunk, last), first, last}) : 0;
       // Not for the newest chunk, since a branch on its strays would wait for all its arithmetic.
       if (lag > 0) self.fetch_strays(chunk - chunk_size, waiting[lag > 0 ? lag - 1 : 0]);
       for (std::uint64_t strays = waiting[0]; strays != 0; strays &= strays - 1) {
@@ -37,13 +41,16 @@ struct PushKernel {
   }
 
   /// Returns a bit for each particle that now lies outside the block. The loop has no branch.
-  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t move_chunk(std::int64_t chunk, int length) const {
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t move_chunk(const Chunk& chunk) const {
+    if constexpr (ChunkMover<Mover>) mover.advance(particles, chunk);
     std::uint64_t strays = 0;
     GODWIT_INDEPENDENT_ITERATIONS
-    for (std::int64_t j = 0; j < length; ++j) {
-      Real3 x = mover(particles, chunk + j, particles.position(chunk + j));
+    for (std::int64_t j = 0; j < chunk.length; ++j) {
+      const std::int64_t i = chunk.first + j;
+      Real3 x = particles.position(i);
+      if constexpr (!ChunkMover<Mover>) x = mover(particles, i, x);
       for (int d = 0; d < 3; ++d) x[d] = domain[d].wrap_once(x[d]);
-      particles.set_vector(position_column, chunk + j, x);
+      particles.set_vector(position_column, i, x);
       strays |= static_cast<std::uint64_t>(!home.contains(x)) << j;
     }
     return strays;
@@ -93,7 +100,8 @@ struct PushKernel {
 /// Moves the particles from `first` on, and lists those that leave `home`; a migration must follow.
 ///
 /// `mover(columns, i, position)` returns the new position. It may change that particle's
-/// attributes and nothing else, and is vectorised if it has no branches.
+/// attributes and nothing else, and is vectorised if it has no branches. A mover that deposits has
+/// `advance(columns, chunk)` instead, which changes the positions of a whole chunk in place.
 template <class Mover>
 void push(Particles& particles, const Domain& domain, const Territory& home, const Mover& mover,
           std::int64_t first = 0) {

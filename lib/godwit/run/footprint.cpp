@@ -10,13 +10,15 @@ Footprint::Footprint(const Model& model, const Schema& schema, const Domain& dom
     if (block.extent(d) == domain[d].cells) continue;
     staying *= std::max(0.0, 1 - schema.mean_move[d] / (block.extent(d) * domain[d].cell_size()));
   }
-  const double count = model.expected_particles(block);
+  double most = 0;
   for (const Species& species : schema.species) {
+    const double count = model.expected_particles(block) * species.abundance;
+    most = std::max(most, count);
     particles += Particles::bytes(species, count);
     // A leaver is in the list, an outbox and an inbox.
     scratch += count * (1 - staying) * (1 + 2 * species.columns()) * word;
   }
-  scratch += count * schema.scratch_bytes_per_particle;
+  scratch += most * schema.scratch_bytes_per_particle;
   particles += scratch;
 
   double components = 0;

@@ -34,6 +34,9 @@ void Output::begin(const std::optional<fs::path>& checkpoint) {
   const OutputSettings& settings = problem_->output;
   first_step_ = state_->step;
   if (!settings.track.empty()) {
+    if (state_->species.empty()) {
+      throw InputError(problem_->locate("output.track") + ": there are no particles");
+    }
     tracks_.emplace(*state_, settings.track, problem_->model->dt());
     if (const auto id = tracks_->first_missing()) {
       const std::string fault =
@@ -140,6 +143,17 @@ double Output::checkpoint_seconds() const {
   }
   return words * sizeof(double) / bytes_per_second *
          std::max(1.0, state_->comm.size() / most_disks);
+}
+
+History Output::history() {
+  if (problem_->model->schema().figures.empty()) return {};
+  sync_tables();
+  History columns;
+  on_first_rank<SharedError>([&] {
+    columns = read_columns(problem_->output.dir / diagnostics_name);
+    if (columns["step"].empty() || columns["step"].front() != 0) columns.clear();
+  });
+  return columns;
 }
 
 void Output::write_report(const std::string& text) {

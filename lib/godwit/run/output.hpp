@@ -37,6 +37,8 @@ class Output {
   /// Writes what is due at the state's step. If files are, its summary must have been recorded.
   void write();
 
+  /// On the first rank, the rows so far, if the model has figures and they go back to step 0.
+  History history();
   void write_report(const std::string& text);
 
   const FileTimes& times() const { return times_; }

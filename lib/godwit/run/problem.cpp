@@ -100,19 +100,6 @@ void read_balance(const Section& config, Problem& problem) {
   if (enabled) problem.balance = costs;
 }
 
-std::optional<std::uint64_t> read_digest(const Section& config) {
-  if (!config.has("expect")) return std::nullopt;
-  const Section section = config.section("expect", {"digest"});
-  if (!section.has("digest")) return std::nullopt;
-  const std::string text = normalized(section.text("digest"));
-  std::uint64_t digest = 0;
-  const char* end = text.data() + text.size();
-  if (text.size() != 16 || std::from_chars(text.data(), end, digest, 16).ptr != end) {
-    section.refuse("digest", "expected 16 hexadecimal digits, but found " + excerpt(text));
-  }
-  return digest;
-}
-
 using OpenParticles = decltype(ModelInput::open_particles);
 
 Problem resolve(Node tree, const std::string& file_name, int ranks,
@@ -148,7 +135,7 @@ Problem resolve(Node tree, const std::string& file_name, int ranks,
   problem.exchange = read_exchange(config);
   read_balance(config, problem);
   problem.output = read_output(config, file_name, problem.model->schema());
-  problem.expected_digest = read_digest(config);
+  problem.expected = Expectations(config, problem.model->schema().figures);
   config.refuse_unused();
   problem.config = std::move(tree);
   return problem;
@@ -183,7 +170,7 @@ const Node* nearest(const Node& config, std::string_view key) {
   return dot == std::string_view::npos ? child : nearest(*child, key.substr(dot + 1));
 }
 
-/// Whether a digest that the file expects still applies after the overrides.
+/// Whether the overrides leave the problem as the file has it.
 bool same_as_in_file(const Problem& problem, const ConfigInput& input) {
   if (problem.particle_file && nearest(problem.config, "particles.file")->overridden) return false;
   try {
@@ -192,6 +179,20 @@ bool same_as_in_file(const Problem& problem, const ConfigInput& input) {
   } catch (const InputError&) {
     return false;  // Without the overrides, the file describes no problem at all.
   }
+}
+
+/// What the file expects holds for the file's problem, and its figures for the file's table.
+void drop_outdated_expectations(Problem& problem, const ConfigInput& input) {
+  const bool same_problem = same_as_in_file(problem, input);
+  const Node* every = problem.config.find("output")->find("diagnostics_every");
+  std::list<Node>& entries = problem.config.find("expect")->children;
+  entries.remove_if([&](const Node& entry) {
+    return !entry.overridden && (!same_problem || (every->overridden && entry.key != "digest"));
+  });
+  if (entries.empty()) problem.config.erase("expect");
+  Node rest = Node::map();
+  if (const Node* expect = problem.config.find("expect")) rest.add(*expect);
+  problem.expected = Expectations(Section(rest, {"expect"}), problem.model->schema().figures);
 }
 
 }  // namespace
@@ -243,10 +244,8 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input, int ran
     throw InputError(fmt::format("{}: there are more ranks ({}) than cells ({})",
                                  problem.locate("domain.cells"), ranks, cells));
   }
-  if (problem.expected_digest && !input.overrides.empty() &&
-      !nearest(problem.config, "expect.digest")->overridden && !same_as_in_file(problem, input)) {
-    problem.expected_digest.reset();
-    problem.config.erase("expect");
+  if (!input.overrides.empty() && problem.config.find("expect") != nullptr) {
+    drop_outdated_expectations(problem, input);
   }
   return problem;
 }

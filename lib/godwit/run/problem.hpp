@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "godwit/domain/balancer.hpp"
+#include "godwit/run/expectations.hpp"
 #include "godwit/run/output_settings.hpp"
 
 namespace godwit {
@@ -36,7 +37,7 @@ struct Problem {
   double urgent_imbalance = 0;
   std::optional<double> wall_limit;  // seconds
   OutputSettings output;
-  std::optional<std::uint64_t> expected_digest;
+  Expectations expected;
   std::shared_ptr<const ParticleFile> particle_file;
   std::vector<ModelEntry> models;  // that a config may name
 

@@ -54,7 +54,8 @@ Node to_node(const BuildInfo& build) {
 
 }  // namespace
 
-Report::Report(Simulation& simulation, const Summary& last, const StepTimer& timer)
+Report::Report(Simulation& simulation, const Summary& last, const StepTimer& timer,
+               const History& history)
     : step(last.step),
       ranks(simulation.state().comm.size()),
       particles(last.particles),
@@ -64,9 +65,18 @@ Report::Report(Simulation& simulation, const Summary& last, const StepTimer& tim
       rebalances(simulation.balancing().rebalances()),
       timing(timer.timing(simulation.state())),
       digest(compute_digest(simulation.state())),
+      figures(simulation.problem().model->figures(simulation.state(), history)),
       checks(simulation.checks(digest)),
       peak_memory(peak_memory_bytes()) {
   MPI_Allreduce(MPI_IN_PLACE, &peak_memory, 1, MPI_INT64_T, MPI_MAX, simulation.state().comm.get());
+  if (step < simulation.problem().steps) return;
+  for (Check check : simulation.problem().expected.check(figures)) {
+    // A figure that the history lacks has failed, unless a restart has left the history behind.
+    std::array<double, 2> found{check.value, history.empty() ? 0.0 : 1.0};
+    MPI_Bcast(found.data(), 2, MPI_DOUBLE, 0, simulation.state().comm.get());
+    check.value = found[0];
+    if (found[1] != 0 || !std::isnan(check.value)) checks.push_back(check);
+  }
 }
 
 bool Report::passed() const {
@@ -96,6 +106,8 @@ std::string Report::yaml(const Problem& problem) const {
   Node& phase_map = root.add("phases", Node::map());
   for (const PhaseTime& phase : timing.phases) phase_map.add(phase.name, to_node(phase));
   root.add("outside_steps", to_node(files));
+  Node& figure_map = root.add("figures", Node::map());
+  for (const auto& [name, value] : figures) figure_map.add(name, Node::real(value));
   Node& check_list = root.add("checks", Node::list());
   for (const Check& check : checks) check_list.add(to_node(check));
   root.add("build", to_node(build_info()));
@@ -122,6 +134,7 @@ std::string Report::table() const {
       "  imbalance {:.3f}, at worst {:.3f}, with {} rebalances; peak memory {} a rank\n",
       100 * timing.migrated_fraction, timing.messages, format_bytes(timing.bytes), timing.partners,
       imbalance, worst_imbalance, rebalances, format_bytes(static_cast<double>(peak_memory)));
+  for (const auto& [name, value] : figures) text += fmt::format("  {} {:.5g}\n", name, value);
   text += fmt::format("\n  {:<18}{:>11}{:>11}\n", "check", "value", "tolerance");
   for (const Check& check : checks) {
     text += fmt::format("  {:<18}{:>11.3g}{:>11.3g}  {}\n", check.name, check.value,

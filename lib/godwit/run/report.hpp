@@ -11,8 +11,9 @@ namespace godwit {
 
 /// The result of a run.
 struct Report {
-  /// Collective. Takes the digest, and makes the checks.
-  Report(Simulation& simulation, const Summary& last, const StepTimer& timer);
+  /// Collective. Takes the digest, and makes the checks. The history is the first rank's.
+  Report(Simulation& simulation, const Summary& last, const StepTimer& timer,
+         const History& history);
 
   bool passed() const;
   /// The text of `report.yaml`.
@@ -29,6 +30,7 @@ struct Report {
   std::int64_t rebalances;
   Timing timing;
   std::uint64_t digest;
+  Figures figures;
   std::vector<Check> checks;
   std::int64_t peak_memory;
   FileTimes files;

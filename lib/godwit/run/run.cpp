@@ -66,7 +66,7 @@ bool run(const Communicator& comm, Problem problem, const std::optional<std::str
         fmt::format("Stopped at step {} with a checkpoint; --restart latest goes on\n", last.step));
   }
 
-  Report report(simulation, last, timer);
+  Report report(simulation, last, timer, output.history());
   report.files = output.times();
   report.files.start = start_seconds;
   say(comm, report.table());

@@ -34,7 +34,7 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   if (!on_gpu) require_memory(comm, cause, mine.total());
   comm.agree<InputError>([&] {
     try {
-      state_.allocate(static_cast<std::int64_t>(model.expected_particles(state_.block)));
+      state_.allocate(model.expected_particles(state_.block));
       const Buffer<std::byte> trial("working memory", static_cast<std::int64_t>(mine.scratch));
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: on rank {}, {}", cause, comm.rank(), error.what()));
@@ -82,8 +82,8 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {
   std::vector<Check> all = check_particles(state_);
   for (Check& check : problem_.model->checks(state_)) all.push_back(std::move(check));
-  if (problem_.expected_digest && state_.step == problem_.steps) {
-    all.push_back({"expected_digest", digest == *problem_.expected_digest ? 0.0 : 1.0, 0});
+  if (problem_.expected.digest && state_.step == problem_.steps) {
+    all.push_back({"expected_digest", digest == *problem_.expected.digest ? 0.0 : 1.0, 0});
   }
   return all;
 }

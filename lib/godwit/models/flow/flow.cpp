@@ -40,8 +40,6 @@ struct Workspace {
   Sorter sorter;
 };
 
-double squared(const Real3& v) { return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]; }
-
 class Flow final : public Model {
  public:
   explicit Flow(const ModelInput& input)
@@ -50,8 +48,8 @@ class Flow final : public Model {
         temperature_unit_(std::max(p_.top_temperature, 1e-100)),
         deposit_scale_(1, p_.source.count()),
         heat_scale_(std::max(p_.cell_capacity, p_.particle_capacity) * temperature_unit_),
-        energy_scale_(squared(p_.top_speed) / 2),
-        speed_scale_(std::sqrt(squared(p_.top_speed))) {}
+        energy_scale_(dot(p_.top_speed, p_.top_speed) / 2),
+        speed_scale_(std::sqrt(dot(p_.top_speed, p_.top_speed))) {}
 
   void step(State& state) override {
     Workspace& work = *work_;
@@ -141,12 +139,7 @@ class Flow final : public Model {
 
   void attach(State& state) override {
     const HaloPlan plan = state.plan_halo(on_every_axis(p_.ghost_width));
-    Halo<double> halo(state.comm, plan,
-                      {state.fields[velocity_field].view(), state.fields[temperature_field].view()},
-                      state.transport);
-    halo.start_fill();
-    halo.finish_fill();
-    fence();
+    state.fill_ghosts(plan);
     work_.reset();
     work_ = std::make_unique<Workspace>(state, plan, on_every_axis(p_.ghost_width));
   }
@@ -169,7 +162,7 @@ class Flow final : public Model {
     terms[kinetic_energy] = tally(
         "flow:energy", state.species[0].size(), KOKKOS_LAMBDA(std::int64_t i) {
           const Real3 v = particles.vector(velocity_column, i);
-          return energy.term((v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) / 2);
+          return energy.term(dot(v, v) / 2);
         });
     terms[max_speed] = speed_scale_.term(std::sqrt(2 * terms[kinetic_energy].max));
   }

@@ -59,14 +59,12 @@ class Prk final : public Model {
     Schema schema;
     schema.species = {
         {"particles", {{"velocity", 2, dimension::velocity}, {"charge", 1, dimension::charge}}}};
-    schema.meshes = {{"charge", 1, dimension::charge, {0, 0, 0.5}}};
+    schema.meshes = {{"charge", 1, dimension::charge, {{0, 0, 0.5}}}};
     schema.ghost_width = {1, 1, 0};
     schema.mean_move = {2.0 * p_.k + 1, std::fabs(p_.m), 0};
     return schema;
   }
 
-  std::vector<Quantity> quantities() const override { return {}; }
-  void measure(const State& /*state*/, std::span<Tally> /*terms*/) const override {}
   double dt() const override { return 1; }
   std::int64_t particle_count() const override { return p_.count; }
 
@@ -116,13 +114,7 @@ class Prk final : public Model {
         });
   }
 
-  void attach(State& state) override {
-    Halo<double> halo(state.comm, state.plan_halo(schema().ghost_width), {state.fields[0].view()},
-                      state.transport);
-    halo.start_fill();
-    halo.finish_fill();
-    fence();
-  }
+  void attach(State& state) override { state.fill_ghosts(state.plan_halo(schema().ghost_width)); }
 
   std::vector<Check> checks(const State& state) const override {
     const Buffer<double> table("column densities", p_.cumulative);

@@ -1,0 +1,60 @@
+// Kernels that take a chunk of items through several loops. A loop of arithmetic is then vectorised
+// on a CPU although the next one scatters. On a GPU a chunk is one item, and lanes are registers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "godwit/device/loops.hpp"
+
+namespace godwit {
+
+/// A value for each item of a chunk, which one loop leaves for the next.
+template <class T>
+using Lanes = std::array<T, chunk_size>;
+
+/// The items [first, first + length), which are among those of a thread's share.
+struct Chunk {
+  /// Calls `body(j)` for the item `first + j`, vectorised. No call may touch what another writes.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_lane(const Body& body) const {
+    const std::int64_t lanes = length;
+    GODWIT_INDEPENDENT_ITERATIONS
+    for (std::int64_t j = 0; j < lanes; ++j) body(j);
+  }
+
+  std::int64_t first;
+  int length;
+  std::int64_t share_first;
+  std::int64_t share_last;
+};
+
+/// Calls `body(chunk)` for the chunks of [0, count).
+template <class Body>
+void for_each_chunk(Label label, std::int64_t count, const Body& body) {
+  for_each_share(
+      label, 0, count, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
+        const Body local = body;  // A copy cannot be aliased, so its members stay in registers.
+        for (std::int64_t i = first; i < last; i += chunk_size) {
+          local(Chunk{i, chunk_length(i, last), first, last});
+        }
+      });
+}
+
+/// `tally` for terms that take much arithmetic: `value(i)` is vectorised, and `term` makes a tally
+/// of each.
+template <class Value, class Term>
+Tally tally_values(Label label, std::int64_t count, const Value& value, const Term& term) {
+  return tally(
+      label, (count + chunk_size - 1) / chunk_size, KOKKOS_LAMBDA(std::int64_t k) GODWIT_FLATTEN {
+        const Value local = value;
+        const Chunk chunk{k * chunk_size, chunk_length(k * chunk_size, count), 0, count};
+        Lanes<double> values;
+        chunk.for_each_lane([&](std::int64_t j) { values[j] = local(chunk.first + j); });
+        Tally sum;
+        for (int j = 0; j < chunk.length; ++j) sum += term(values[j]);
+        return sum;
+      });
+}
+
+}  // namespace godwit
