@@ -45,9 +45,9 @@ struct ConfigArguments {
         ->allow_extra_args(false);
   }
 
-  Problem read(const Communicator& world, int ranks) const {
+  Problem read(const Communicator& world, int ranks, const std::vector<ModelEntry>& models) const {
     if (path.empty()) throw InputError("no config was given; see godwit --help");
-    return read_problem(world, load_config(world, path, overrides), ranks);
+    return read_problem(world, load_config(world, path, overrides), ranks, models);
   }
 
   std::string path;
@@ -85,7 +85,8 @@ bool print_comparison(const Communicator& world, const std::array<std::string, 2
 
 }  // namespace
 
-bool execute(const Communicator& world, KokkosSession& kokkos) {
+bool execute(const Communicator& world, KokkosSession& kokkos,
+             const std::vector<ModelEntry>& models) {
   CLI::App app("Godwit: a particle-migration mini-app. Run it as: mpirun -n 4 godwit CONFIG.yaml",
                "godwit");
   app.footer(
@@ -168,7 +169,7 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
   if (!app.get_subcommands().empty()) release_stop_signals();
   if (compare.parsed()) return print_comparison(world, files, tolerance);
   if (check.parsed()) {
-    const Problem problem = config.read(world, ranks);
+    const Problem problem = config.read(world, ranks, models);
     if (world.rank() == 0) print_check(problem, ranks);
     return true;
   }
@@ -177,7 +178,7 @@ bool execute(const Communicator& world, KokkosSession& kokkos) {
     kokkos.start(world);
     return halo.parsed() ? halo_bench.run(world) : floor_bench.run(world);
   }
-  Problem problem = config.read(world, world.size());
+  Problem problem = config.read(world, world.size(), models);
   kokkos.start(world);
   return run(world, std::move(problem), restart);
 }

@@ -2,13 +2,14 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS godwit/*.cpp)
 add_library(godwit STATIC ${sources})
 add_library(godwit::godwit ALIAS godwit)
 target_compile_features(godwit PUBLIC cxx_std_20)
-target_include_directories(godwit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+target_include_directories(godwit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
                                   PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(godwit SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(godwit
   PUBLIC Kokkos::kokkos MPI::MPI_CXX HDF5::HDF5 fmt::fmt
   # yaml-cpp's target has a namespace from version 0.8 on.
-  PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> godwit_warnings)
+  PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>
+          $<BUILD_INTERFACE:godwit_warnings>)
 
 # One digest everywhere needs every operation rounded by itself, so nothing may be fused. The other
 # two flags change no result; without them a loop that compares or takes a root is not vectorised.

@@ -44,5 +44,9 @@ foreach(file IN LISTS program_tests)
   string(REPLACE "test_" "program." name ${name})
   add_test(NAME ${name} COMMAND ${GODWIT_PYTEST} -q -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "${environment};PYTHONDONTWRITEBYTECODE=1;GODWIT=$<TARGET_FILE:godwit_app>;MPIEXEC=${MPIEXEC_EXECUTABLE}")
+    "${environment};PYTHONDONTWRITEBYTECODE=1;GODWIT=$<TARGET_FILE:godwit_app>;MPIEXEC=${MPIEXEC_EXECUTABLE};CMAKE=${CMAKE_COMMAND};CXX=${CMAKE_CXX_COMPILER}")
 endforeach()
+
+# The example is built from an installation by a test. This lets the linter and editors see it.
+add_executable(example_trap EXCLUDE_FROM_ALL ../examples/trap/trap.cpp)
+target_link_libraries(example_trap PRIVATE godwit::godwit godwit_warnings)

@@ -98,7 +98,7 @@ TEST_CASE("a bad config gets a message with file, line, key and cause", "[serial
       {clean + "  sigma: [1, 1, 1]\n", ":9: particles.sigma: has no effect"},
       {with("count: 4000000", "list: [{position: [1, 11, 1]}]"),
        ":8: particles.list[0].position: y = 11 is outside the domain"},
-      {with("particles:\n  count: 4000000\n", ""), "particles: needs one of count, list"},
+      {with("particles:\n  count: 4000000\n", ""), "particles: needs one of count, per_rank, list"},
       {clean + "flow: {speed: 2}\n", ":9: flow: is for another model"},
       {clean + "expect: {digest: 12}\n", ":9: expect.digest: expected 16 hexadecimal digits"},
       {clean + "---\nseed: 2\n", ":10: a second YAML document"},

@@ -1,12 +1,13 @@
 import csv
 import os
 import pty
+import json
 import re
 import subprocess
 
 import pytest
 import yaml
-from conftest import CONFIGS, ROOT
+from conftest import CONFIGS, PROBLEMS, ROOT
 
 SMALL = {"particles.count": 3000, "domain.cells": [8, 8, 8], "time.steps": 25}
 
@@ -141,3 +142,39 @@ def test_every_key_that_is_accepted_is_in_the_manual(godwit):
         config = {"flow": "vortex.yaml", "prk": "prk.yaml",
                   "plasma": "landau.yaml"}.get(section, "drift.yaml")
         check_keys(config, section + ".")
+
+
+def test_the_timeline_has_each_phase_of_each_rank_in_order(godwit):
+    config, settings = PROBLEMS["flow"]
+    report = godwit.run(config, ranks=3, settings={**settings, "output.timeline_steps": 7})
+    events = json.loads((godwit.folder / "out/timeline.json").read_text())
+    ranks = {event["args"]["name"]: event["pid"] for event in events if event["ph"] == "M"}
+    assert sorted(ranks) == ["rank 0", "rank 1", "rank 2"]
+    for pid in ranks.values():
+        slices = [event for event in events if event["ph"] == "X" and event["pid"] == pid]
+        assert {event["name"] for event in slices} | {"other"} == set(report["phases"])
+        assert {event["args"]["step"] for event in slices} == set(range(1, 8))
+        assert all(a["ts"] + a["dur"] <= b["ts"] + 0.002 for a, b in zip(slices, slices[1:]))
+
+
+def test_the_traffic_matrix_says_who_sent_what_to_whom(godwit):
+    godwit.run("vortex.yaml", ranks=4, settings={
+        "domain": "{cells: [16, 1, 1]}", "time": "{steps: 8, dt: 1}", "balance.enabled": "false",
+        "flow": "{field: uniform, ghost_width: 2}", "output.traffic": "true",
+        "particles": "{list: [{position: [5.5, 0, 0]}]}"})
+    rows = {(int(row["from"]), int(row["to"]), row["kind"]): (row["messages"], row["bytes"])
+            for row in godwit.diagnostics(name="traffic.csv")}
+    # A step sums 2 deposits and fills 1 temperature, in 2 layers of 5 by 5 cells with the ghosts.
+    halos = {(rank, (rank + side) % 4, "halo"): ("16", str(8 * 3 * 50 * 8))
+             for rank in range(4) for side in (1, -1)}
+    assert rows == {(1, 2, "migration"): ("1", "64"), (2, 3, "migration"): ("1", "64"), **halos}
+
+
+@pytest.mark.parametrize("boundary, neighbours", [("periodic", "26 neighbours each"),
+                                                  ("reflect", "14.6 neighbours each")])
+def test_check_counts_neighbours_for_a_grid_given_per_rank(godwit, boundary, neighbours):
+    output = godwit("check", CONFIGS / "drift.yaml", "--ranks", 64, ranks=1, settings={
+        "domain.cells_per_rank": [5, 5, 5], "particles.per_rank": "1e3",
+        "domain.boundary": boundary}).stdout
+    assert "20 x 20 x 20 cells, 64000 particles" in output
+    assert neighbours in output and "up to 26" in output

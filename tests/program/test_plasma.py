@@ -13,7 +13,7 @@ def beams(godwit):
     """The two-stream problem with few particles, which expects only its growth rate."""
     config = yaml.safe_load((CONFIGS / "two-stream.yaml").read_text())
     for species in config["plasma"]["species"].values():
-        species["per_cell"] = 4
+        species["per_cell"] = 32
     del config["expect"]["digest"]
     (godwit.folder / "beams.yaml").write_text(yaml.safe_dump(config))
     return godwit.folder / "beams.yaml"

@@ -22,7 +22,7 @@ def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, setti
         assert (part["verdict"], part["finished"], part["step"]) == ("PASSED", True, steps)
     assert [part[key] for key in ("digest", "absorbed", "checks")] == [
         whole[key] for key in ("digest", "absorbed", "checks")]
-    assert (whole["absorbed"] > 0) == (config != "prk.yaml")
+    assert (whole["absorbed"] > 0) == ("domain.boundary" in settings)
     for name in ("diagnostics.csv", "tracks.csv"):
         assert godwit.diagnostics("out", name) == godwit.diagnostics("whole", name)
     assert godwit.steps("out/checkpoints") == [15, 20, 25]

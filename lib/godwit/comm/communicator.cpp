@@ -95,6 +95,32 @@ std::string Communicator::broadcast(std::string text, int root) const {
   return text;
 }
 
+void Communicator::funnel(const std::string& text,
+                          const std::function<void(const std::string&)>& take) const {
+  if (rank_ != 0) {
+    MPI_Ssend(text.data(), static_cast<int>(text.size()), MPI_CHAR, 0, 0, comm_);
+    return;
+  }
+  std::exception_ptr failure;
+  std::string part = text;
+  for (int rank = 0; rank < size_; ++rank) {
+    if (rank > 0) {
+      MPI_Status status;
+      MPI_Probe(rank, 0, comm_, &status);
+      int length = 0;
+      MPI_Get_count(&status, MPI_CHAR, &length);
+      part.resize(length);
+      MPI_Recv(part.data(), length, MPI_CHAR, rank, 0, comm_, MPI_STATUS_IGNORE);
+    }
+    try {
+      if (!failure) take(part);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
 std::optional<std::string> Communicator::first_failure(const std::function<void()>& work) const {
   int failed = size_;
   std::string message;

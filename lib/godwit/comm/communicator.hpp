@@ -52,6 +52,10 @@ class Communicator {
 
   std::string broadcast(std::string text, int root = 0) const;
 
+  /// Has the first rank call `take` with each rank's text in turn, of under 2 GiB. If that throws,
+  /// it still lets the others finish.
+  void funnel(const std::string& text, const std::function<void(const std::string&)>& take) const;
+
   /// Runs `work`, which must leave no rank waiting if it throws. If it throws on any rank, every
   /// rank throws an `Error` with the message of the lowest such rank.
   template <class Error>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -41,6 +42,17 @@ struct Traffic {
 
   std::int64_t messages = 0;
   std::int64_t bytes = 0;
+};
+
+/// The same for each receiver, if it is asked for.
+struct TrafficLog {
+  void count(std::span<const Message> sends) {
+    if (!enabled) return;
+    for (const Message& message : sends) by_rank[message.rank].count(message, -1);
+  }
+
+  bool enabled = false;
+  std::map<int, Traffic> by_rank;
 };
 
 struct ExchangeOptions {

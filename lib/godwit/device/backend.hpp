@@ -88,10 +88,11 @@ KOKKOS_FORCEINLINE_FUNCTION T fetch_add(T& target, T term) {
 
 /// Asks a CPU to fetch the value `ahead` places on, which need not exist. A GPU hides the wait by
 /// itself.
-KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const double* value,
-                                          [[maybe_unused]] int ahead = 0) {
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const T* value,
+                                          [[maybe_unused]] std::int64_t ahead = 0) {
 #ifndef GODWIT_GPU
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(value) + ahead * sizeof(double);
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(value) + ahead * sizeof(T);
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 #endif
 }

@@ -23,6 +23,16 @@ struct Chunk {
     for (std::int64_t j = 0; j < lanes; ++j) body(j);
   }
 
+  /// Combines `term(value(j))` over the items. The values are taken in a vectorised loop.
+  template <class Value, class Term>
+  KOKKOS_FORCEINLINE_FUNCTION Tally combine(const Value& value, const Term& term) const {
+    Lanes<decltype(value(0))> values;
+    for_each_lane([&](std::int64_t j) { values[j] = value(j); });
+    Tally sum;
+    for (int j = 0; j < length; ++j) sum += term(values[j]);
+    return sum;
+  }
+
   std::int64_t first;
   int length;
   std::int64_t share_first;
@@ -41,19 +51,13 @@ void for_each_chunk(Label label, std::int64_t count, const Body& body) {
       });
 }
 
-/// `tally` for terms that take much arithmetic: `value(i)` is vectorised, and `term` makes a tally
-/// of each.
-template <class Value, class Term>
-Tally tally_values(Label label, std::int64_t count, const Value& value, const Term& term) {
+/// Combines the tallies `term(chunk)` for the chunks of [0, count), and waits for the result.
+template <class Term>
+Tally tally_chunks(Label label, std::int64_t count, const Term& term) {
   return tally(
       label, (count + chunk_size - 1) / chunk_size, KOKKOS_LAMBDA(std::int64_t k) GODWIT_FLATTEN {
-        const Value local = value;
-        const Chunk chunk{k * chunk_size, chunk_length(k * chunk_size, count), 0, count};
-        Lanes<double> values;
-        chunk.for_each_lane([&](std::int64_t j) { values[j] = local(chunk.first + j); });
-        Tally sum;
-        for (int j = 0; j < chunk.length; ++j) sum += term(values[j]);
-        return sum;
+        const Term local = term;
+        return local(Chunk{k * chunk_size, chunk_length(k * chunk_size, count), 0, count});
       });
 }
 

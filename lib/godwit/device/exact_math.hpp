@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "godwit/device/backend.hpp"
+#include "godwit/device/unroll.hpp"
 
 namespace godwit::exact {
 
@@ -13,30 +14,33 @@ inline constexpr double two_pi = 6.283185307179586;
 inline constexpr double ln2 = 0.6931471805599453;
 
 /// sin(2 pi turns).
-KOKKOS_INLINE_FUNCTION double sin_turns(double turns) {
+KOKKOS_FORCEINLINE_FUNCTION double sin_turns(double turns) {
   double t = turns - portable::floor(turns + 0.5);  // in [-1/2, 1/2]
   if (t > 0.25) t = 0.5 - t;
   if (t < -0.25) t = -0.5 - t;
   const double x = two_pi * t;
   double series = 1;
-  for (int n = 22; n > 0; n -= 2) series = 1 - series * (x * x * (1.0 / (n * (n + 1))));
+  unroll<11>([&](int k) {
+    const int n = 22 - 2 * k;
+    series = 1 - series * (x * x * (1.0 / (n * (n + 1))));
+  });
   return x * series;
 }
 
 /// cos(2 pi turns).
-KOKKOS_INLINE_FUNCTION double cos_turns(double turns) {
+KOKKOS_FORCEINLINE_FUNCTION double cos_turns(double turns) {
   return sin_turns(0.25 - portable::fabs(turns - portable::floor(turns + 0.5)));
 }
 
 /// The natural logarithm of a positive, normal number.
-KOKKOS_INLINE_FUNCTION double log(double x) {
+KOKKOS_FORCEINLINE_FUNCTION double log(double x) {
   // x = 2^exponent * m, with m in [sqrt(1/2), sqrt(2)).
   const auto bits = portable::bit_cast<std::int64_t>(x);
   const std::int64_t exponent = (bits - portable::bit_cast<std::int64_t>(0.7071067811865476)) >> 52;
   const auto m = portable::bit_cast<double>(bits - exponent * (std::int64_t{1} << 52));
   const double z = (m - 1) / (m + 1);
   double series = 0;
-  for (int n = 21; n > 0; n -= 2) series = 1.0 / n + z * z * series;
+  unroll<11>([&](int k) { series = 1.0 / (21 - 2 * k) + z * z * series; });
   return static_cast<double>(exponent) * ln2 + 2 * z * series;
 }
 

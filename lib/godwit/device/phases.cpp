@@ -4,12 +4,19 @@
 
 namespace godwit {
 
-Phases::Scope::Scope(Entry& entry) : entry_(&entry) { Kokkos::Profiling::pushRegion(entry.name); }
+Phases::Scope::Scope(Phases& phases, Label label)
+    : phases_(&phases), label_(label), start_(phases.clock_.seconds()) {
+  Kokkos::Profiling::pushRegion(label.str());
+}
 
 Phases::Scope::~Scope() {
   if constexpr (on_gpu) fence();
   Kokkos::Profiling::popRegion();
-  entry_->seconds += watch_.seconds();
+  const double seconds = phases_->clock_.seconds() - start_;
+  phases_->entry(label_.c_str()).seconds += seconds;
+  if (const auto step = phases_->recorded_step_) {
+    phases_->events_.push_back({label_, *step, start_, seconds});
+  }
 }
 
 Phases::Entry& Phases::entry(std::string_view name) {

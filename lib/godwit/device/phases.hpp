@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,11 +28,19 @@ class Phases {
     double seconds = 0;
   };
 
+  /// One pass through a phase.
+  struct Event {
+    Label name;
+    std::int64_t step;
+    double start;  // in seconds, as is its length
+    double seconds;
+  };
+
   /// Runs `work` as a phase: it is timed, with its kernels, and is a region for Kokkos Tools.
   /// Phases do not nest.
   template <class Work>
   auto operator()(Label label, const Work& work) {
-    const Scope scope(entry(label.c_str()));
+    const Scope scope(*this, label);
     return work();
   }
 
@@ -39,22 +49,33 @@ class Phases {
   double seconds(std::string_view name) { return entry(name).seconds; }
   void clear() { entries_.clear(); }
 
+  /// Keeps an event for each phase from now on, as part of that step; or, without one, none.
+  void record(std::optional<std::int64_t> step) {
+    if (events_.empty()) clock_ = {};
+    recorded_step_ = step;
+  }
+  const std::vector<Event>& events() const { return events_; }
+
  private:
   class Scope {
    public:
-    explicit Scope(Entry& entry);
+    Scope(Phases& phases, Label label);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
 
    private:
-    Entry* entry_;
-    Stopwatch watch_;
+    Phases* phases_;
+    Label label_;
+    double start_;
   };
 
   Entry& entry(std::string_view name);
 
   std::vector<Entry> entries_;
+  Stopwatch clock_;
+  std::optional<std::int64_t> recorded_step_;
+  std::vector<Event> events_;
 };
 
 }  // namespace godwit

@@ -25,7 +25,7 @@ class Random {
   }
 
   /// Four standard normal numbers, by the Box-Muller transform. None is beyond 8.5.
-  KOKKOS_INLINE_FUNCTION std::array<double, 4> normal(std::uint64_t id) const {
+  KOKKOS_FORCEINLINE_FUNCTION std::array<double, 4> normal(std::uint64_t id) const {
     const auto u = uniform(id);
     const double a = portable::sqrt(-2 * exact::log(1 - u[0]));
     const double b = portable::sqrt(-2 * exact::log(1 - u[2]));

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "godwit/device/unroll.hpp"
+
 namespace godwit {
 
 using Int3 = std::array<int, 3>;
@@ -11,8 +13,7 @@ using Real3 = std::array<double, 3>;
 
 constexpr Int3 on_every_axis(int value) { return {value, value, value}; }
 
-/// These two spell out a loop over the axes, since a loop inside another keeps that one from being
-/// vectorised.
+/// These two are loops over the axes, spelled out.
 template <class Value>
 constexpr auto per_axis(const Value& value) {
   return std::array<decltype(value(0)), 3>{value(0), value(1), value(2)};
@@ -20,9 +21,7 @@ constexpr auto per_axis(const Value& value) {
 
 template <class Body>
 constexpr void for_each_axis(const Body& body) {
-  body(0);
-  body(1);
-  body(2);
+  unroll<3>(body);
 }
 
 constexpr double dot(const Real3& a, const Real3& b) {

@@ -25,16 +25,24 @@ struct Depositor {
     return {own, contested, word(chunk.share_first), word(chunk.share_last), particles, 0};
   }
 
-  /// Calls `terms(add)`, in which `add(offset, term)` adds to the word `at + offset` of the field.
-  /// Offsets run from 0 to `reach`.
+  /// Calls `terms(add)`, in which `add(offset, array)` adds to the field's words from `at + offset`
+  /// on.
+  /// None is past `at + reach`.
   template <class Terms>
   KOKKOS_FORCEINLINE_FUNCTION void add(std::int64_t at, std::int64_t reach,
                                        const Terms& terms) const {
     if (one_thread || (!on_gpu && begin <= at && at + reach < end)) {
-      terms([&](std::int64_t offset, std::int64_t term) { own[at + offset] += term; });
+      const auto words = own.subspan(at);
+      terms([&](std::int64_t offset, const auto& some) {
+        auto sums = some;  // All are read before any is written, so that one instruction can do it.
+        for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += words[offset + k];
+        for (std::size_t k = 0; k < sums.size(); ++k) words[offset + k] = sums[k];
+      });
     } else {
-      terms(
-          [&](std::int64_t offset, std::int64_t term) { fetch_add(contested[at + offset], term); });
+      terms([&](std::int64_t offset, const auto& some) {
+        for (std::size_t k = 0; k < some.size(); ++k)
+          fetch_add(contested[at + offset + k], some[k]);
+      });
     }
   }
 

@@ -65,15 +65,15 @@ Halo<T>::Side::Side(const std::string& label, const HaloPlan::Side& plan, int co
 
 template <class T>
 Halo<T>::Halo(const Communicator& comm, const HaloPlan& plan, std::vector<FieldView<T>> fields,
-              Transport transport)
+              Transport transport, TrafficLog* log)
     : fields_(std::move(fields)),
       components_(count_components(fields_, plan.stored)),
       local_("halo's local rows", plan.local),
       ghosts_("halo's ghosts", plan.ghosts, components_, transport),
       shared_("halo's shared cells", plan.shared, components_, transport),
       fill_(comm, shared_.values.room(), shared_.messages, ghosts_.values.room(), ghosts_.messages),
-      sum_(comm, ghosts_.values.room(), ghosts_.messages, shared_.values.room(), shared_.messages) {
-}
+      sum_(comm, ghosts_.values.room(), ghosts_.messages, shared_.values.room(), shared_.messages),
+      log_(log) {}
 
 template <class T>
 void Halo<T>::send(const Side& side, PersistentExchange& exchange) {
@@ -82,6 +82,7 @@ void Halo<T>::send(const Side& side, PersistentExchange& exchange) {
   // This also waits for the last unpacking, whose buffer MPI is about to write to.
   side.values.to_wire(std::ssize(values));
   exchange.start();
+  if (log_ != nullptr) log_->count(side.messages);
 }
 
 template <class T>

@@ -18,7 +18,7 @@ class Halo {
  public:
   /// Collective. The fields must have the plan's ghosts, and outlive the halo.
   Halo(const Communicator& comm, const HaloPlan& plan, std::vector<FieldView<T>> fields,
-       Transport transport);
+       Transport transport, TrafficLog* log = nullptr);
 
   /// Sets each ghost to the value that its cell had at the start. In between, the block's own
   /// cells may be read and written; the ghosts may not.
@@ -49,6 +49,7 @@ class Halo {
   Side shared_;
   PersistentExchange fill_;
   PersistentExchange sum_;
+  TrafficLog* log_;
 };
 
 extern template class Halo<double>;

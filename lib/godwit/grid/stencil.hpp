@@ -2,86 +2,91 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
-#include <utility>
 
 #include "godwit/device/fixed_point.hpp"
 #include "godwit/domain/domain.hpp"
-#include "godwit/grid/field.hpp"
+#include "godwit/grid/deposits.hpp"
 
 namespace godwit {
 
-/// The eight cell centres around a position, with their trilinear weights. Interpolation and
-/// deposition share it, so a particle gives to the cells exactly as it takes from them.
+/// For each position of a chunk, the eight cell centres around it, with their trilinear weights.
+/// Interpolation and deposition share them, so a particle gives to the cells exactly as it takes
+/// from them.
 ///
-/// With ghosts `w` cells wide, the position may be less than `w - 1/2` cells outside the block.
-class Stencil {
+/// With ghosts `w` cells wide, a position may be less than `w - 1/2` cells outside the block.
+class Stencils {
  public:
-  /// For fields whose stored cells are `stored`.
-  KOKKOS_FORCEINLINE_FUNCTION Stencil(const Domain& domain, const Box& stored, const Real3& x)
-      : row_(stored.extent(0)), plane_(row_ * stored.extent(1)) {
-    Int3 corner{};
-    for (int d = 0; d < 3; ++d) {
-      const double from_centre = domain[d].coordinate(x[d]) - 0.5;
-      const double whole = portable::floor(from_centre);
-      corner[d] = static_cast<int>(whole);
-      above_[d] = from_centre - whole;
+  /// For fields whose stored cells are `stored`, and the positions `position(j)`.
+  template <class Position>
+  KOKKOS_FORCEINLINE_FUNCTION Stencils(const Domain& domain, const Box& stored, const Chunk& chunk,
+                                       const Position& position)
+      : chunk_(chunk), row_(stored.extent(0)), plane_(row_ * stored.extent(1)) {
+    const Real3 next{1, static_cast<double>(row_), static_cast<double>(plane_)};
+    chunk.for_each_lane([&](std::int64_t j) {
+      const Real3 x = position(j);
+      const Real3 from_centre = per_axis([&](int d) { return domain[d].coordinate(x[d]) - 0.5; });
+      const Real3 corner = per_axis([&](int d) { return portable::floor(from_centre[d]); });
+      for_each_axis([&](int d) { above_[d][j] = from_centre[d] - corner[d]; });
+      first_[j] =
+          nearest_integer(dot(next, per_axis([&](int d) { return corner[d] - stored.lower[d]; })));
+    });
+  }
+
+  /// Every component of a field that has `N` of them. A CPU takes the components of one position at
+  /// once, which is much faster than one component of several positions.
+  template <std::size_t N>
+  KOKKOS_FORCEINLINE_FUNCTION void interpolate(std::span<const double> field,
+                                               Lanes<std::array<double, N>>& values) const {
+    for (int j = 0; j < chunk_.length; ++j) {
+      const double* corner = &field[first_[j] * N];
+      prefetch(corner, (2 * plane_ + row_) * N);  // Sorted particles will soon be there.
+      const auto component = [&](std::size_t c) {
+        const auto along_x = [&](std::int64_t cell) {
+          return mix(corner[cell * N + c], corner[(cell + 1) * N + c], above_[0][j]);
+        };
+        const auto along_y = [&](std::int64_t cell) {
+          return mix(along_x(cell), along_x(cell + row_), above_[1][j]);
+        };
+        return mix(along_y(0), along_y(plane_), above_[2][j]);
+      };
+      std::array<double, N> value;
+      for (std::size_t c = 0; c < N; ++c) value[c] = component(c);
+      values[j] = value;
     }
-    first_ = stored.index(corner);
   }
 
-  /// Every component of a field that has `Components` of them.
-  template <int Components>
-  KOKKOS_FORCEINLINE_FUNCTION std::array<double, Components> interpolate(
-      const FieldView<double>& field) const {
-    return interpolate(field, std::make_integer_sequence<int, Components>());
-  }
-
-  /// Shares `amounts` among the cells, in fixed point. Other threads may do so at the same time.
-  template <int Components>
-  KOKKOS_FORCEINLINE_FUNCTION void deposit(const FieldView<std::int64_t>& field,
-                                           const std::array<double, Components>& amounts,
-                                           const FixedPoint& scale) const {
-    for (int k = 0; k < 2; ++k) {
-      for (int j = 0; j < 2; ++j) {
-        const double across = weight(2, k) * weight(1, j);
-        const std::int64_t at = (first_ + k * plane_ + j * row_) * Components;
-        for (int i = 0; i < 2; ++i) {
-          for (int c = 0; c < Components; ++c) {
-            fetch_add(field.values[at + std::int64_t{i} * Components + c],
-                      scale.encode(across * (weight(0, i) * amounts[c])));
-          }
-        }
-      }
+  /// Shares `amount(j, component)` among the cells of a field that has `N` components.
+  template <std::size_t N, class Amount>
+  KOKKOS_FORCEINLINE_FUNCTION void deposit(const Depositor& field, const FixedPoint& scale,
+                                           const Amount& amount) const {
+    // By the corner's sides along z, y and x, as bits.
+    std::array<Lanes<std::array<std::int64_t, N>>, 8> terms;
+    chunk_.for_each_lane([&](std::int64_t j) {
+      const auto weight = [&](int d, int side) {
+        return side == 0 ? 1 - above_[d][j] : above_[d][j];
+      };
+      unroll<8 * N>([&](int k) {
+        const int corner = k / N;
+        const double across = weight(2, corner / 4) * weight(1, corner / 2 % 2);
+        terms[corner][j][k % N] = scale.encode(across * (weight(0, corner % 2) * amount(j, k % N)));
+      });
+    });
+    for (int j = 0; j < chunk_.length; ++j) {
+      prefetch(field.own.data(), (first_[j] + 2 * plane_ + row_) * N);
+      field.add(first_[j] * N, (plane_ + row_ + 2) * N, [&](const auto& add) {
+        unroll<8>([&](int corner) {
+          add((corner / 4 * plane_ + corner / 2 % 2 * row_ + corner % 2) * N, terms[corner][j]);
+        });
+      });
     }
   }
 
  private:
-  // An expansion, since a loop here would keep the loop over particles from being vectorised.
-  template <int... Component>
-  KOKKOS_FORCEINLINE_FUNCTION std::array<double, sizeof...(Component)> interpolate(
-      const FieldView<double>& field, std::integer_sequence<int, Component...> /*all*/) const {
-    return {interpolate(field.values.subspan(Component), sizeof...(Component))...};
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION double interpolate(std::span<const double> values, int step) const {
-    const auto along_x = [&](std::int64_t cell) {
-      return mix(values[cell * step], values[(cell + 1) * step], above_[0]);
-    };
-    const auto along_y = [&](std::int64_t cell) {
-      return mix(along_x(cell), along_x(cell + row_), above_[1]);
-    };
-    return mix(along_y(first_), along_y(first_ + plane_), above_[2]);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION double weight(int axis, int side) const {
-    return side == 0 ? 1 - above_[axis] : above_[axis];
-  }
-
+  Chunk chunk_;
   std::int64_t row_;
   std::int64_t plane_;
-  std::int64_t first_ = 0;  // the lowest corner's index
-  Real3 above_{};           // the weight of the upper cell, per axis
+  Lanes<std::int64_t> first_;           // the lowest corner's index
+  std::array<Lanes<double>, 3> above_;  // the weight of the upper cell, per axis
 };
 
 }  // namespace godwit

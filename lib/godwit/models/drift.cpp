@@ -49,23 +49,21 @@ struct ClosedForm {
   KOKKOS_INLINE_FUNCTION double error(const Columns& particles, std::int64_t i,
                                       const Motion& from) const {
     constexpr double wrong = std::numeric_limits<double>::infinity();
-    if (particles(weight_column, i) != 1) return wrong;
-    double worst = 0;
-    for (int d = 0; d < 3; ++d) {
+    double worst = particles(weight_column, i) == 1 ? 0 : wrong;
+    for_each_axis([&](int d) {
       const Axis& axis = domain[d];
       const double v = particles(velocity_column + d, i);
-      double x = particles(position_column + d, i);
+      const double x = particles(position_column + d, i);
       // Between mirrors, a particle that is going backwards is the image of one in a double box.
-      const bool mirrors = axis.boundary == Boundary::reflect;
-      const bool reversed = mirrors && v != 0 && v == -from.velocity[d];
-      if (!reversed && v != from.velocity[d]) return wrong;
-      if (reversed) x = 2 * axis.upper - x;
-      double miss = x - flown(from, d);
-      const double period = mirrors ? 2 * axis.length : axis.period;
-      if (period > 0) miss -= period * portable::floor(miss / period + 0.5);
+      const double period = axis.period + mirrors[d] * 2 * axis.length;
+      const bool reversed = all(mirrors[d] * v != 0, v == -from.velocity[d]);
+      const double apart = (reversed ? 2 * axis.upper - x : x) - flown(from, d);
+      const double miss =
+          apart - period * portable::floor(apart / std::max(period, axis.length) + 0.5);
       const double fraction = portable::fabs(miss) / rounding(from, d);
-      if (!(fraction <= worst)) worst = fraction == fraction ? fraction : wrong;
-    }
+      const bool sound = all(fraction == fraction, (reversed ? -v : v) == from.velocity[d]);
+      worst = sound ? std::max(worst, fraction) : wrong;
+    });
     return worst;
   }
 
@@ -95,6 +93,8 @@ struct ClosedForm {
   Domain domain;
   double dt;
   double steps;
+  Real3 mirrors =
+      per_axis([this](int d) { return domain[d].boundary == Boundary::reflect ? 1.0 : 0.0; });
 };
 
 class Drift final : public Model {
@@ -139,18 +139,17 @@ class Drift final : public Model {
   std::vector<Check> checks(const State& state) const override {
     const ClosedForm exact{state.domain, dt_, static_cast<double>(state.step)};
     const Columns particles = state.species[0].columns();
-    const Tally errors = source_.tally_alive(
+    const Tally errors = source_.worst_alive(
         state, state.species[0], velocity_, KOKKOS_LAMBDA(std::int64_t i, const Motion& from) {
-          return Tally::of(0, exact.error(particles, i, from));
+          return exact.error(particles, i, from);
         });
     std::vector<Check> checks{{"closed_form", all_reduce(state.comm, errors).max, 1}};
 
     // A particle that is alive is in its place. It remains to see that no other was absorbed.
     if (const std::int64_t absorbed = all_reduce(state.comm, state.absorbed.count).count()) {
-      const Tally possible = source_.tally_all(
-          state, velocity_, KOKKOS_LAMBDA(const Motion& from) {
-            return Tally::of(exact.may_be_absorbed(from) ? 1 : 0);
-          });
+      const Tally possible = source_.count_all(
+          state, velocity_,
+          KOKKOS_LAMBDA(const Motion& from) { return exact.may_be_absorbed(from); });
       const std::int64_t excess = absorbed - all_reduce(state.comm, possible).count();
       checks.push_back(
           {"wrongly_absorbed", static_cast<double>(std::max<std::int64_t>(excess, 0)), 0});

@@ -178,8 +178,11 @@ Real3 Source::given_speeds() const {
 std::vector<Real3> Source::positions(std::int64_t number, std::int64_t count) const {
   std::vector<Real3> list;
   for (const Seed& seed : read(number, count)) list.push_back(seed.motion.position);
-  for (std::int64_t k = 0; drawn_ && k < count; ++k)
-    list.push_back(placement_.position(number + k));
+  for (std::int64_t k = 0; drawn_ && k < count; ++k) {
+    Vectors one;
+    placement_.place({0, 1, 0, 1}, [&](std::int64_t) { return number + k; }, one);
+    list.push_back(one[0]);
+  }
   return list;
 }
 

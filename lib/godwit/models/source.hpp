@@ -17,14 +17,24 @@ std::int64_t read_count(const Section& particles, int ranks);
 struct Placement {
   enum class Shape : std::uint8_t { uniform, box, gaussian };
 
-  KOKKOS_FORCEINLINE_FUNCTION Real3 position(std::uint64_t id) const {
-    const auto draw = shape == Shape::gaussian ? random.normal(id) : random.uniform(id);
-    Real3 x{};
-    for (int d = 0; d < 3; ++d) {
-      x[d] = origin[d] + spread[d] * draw[d];
-      folding[d].fold(x[d]);
+  /// Those of the particles `id(j)` of a chunk.
+  template <class Id>
+  KOKKOS_FORCEINLINE_FUNCTION void place(const Chunk& chunk, const Id& id,
+                                         Vectors& positions) const {
+    std::uint64_t outside = 0;
+    const auto put = [&](std::int64_t j, const std::array<double, 4>& draw) {
+      positions.set(j, per_axis([&](int d) { return origin[d] + spread[d] * draw[d]; }));
+      outside |= static_cast<std::uint64_t>(!folding.contains(positions[j])) << j;
+    };
+    if (shape == Shape::gaussian) {
+      chunk.for_each_lane([&](std::int64_t j) { put(j, random.normal(id(j))); });
+    } else {
+      chunk.for_each_lane([&](std::int64_t j) { put(j, random.uniform(id(j))); });
     }
-    return x;
+    for (; outside != 0; outside &= outside - 1) {
+      for (int d = 0; d < 3; ++d)
+        folding[d].fold(positions.lanes[d][portable::countr_zero(outside)]);
+    }
   }
 
   Shape shape;
@@ -34,14 +44,34 @@ struct Placement {
   Random random;
 };
 
+/// How the particles of a chunk started.
+struct Motions {
+  KOKKOS_FORCEINLINE_FUNCTION Motion operator[](std::int64_t j) const {
+    return {positions[j], velocities[j]};
+  }
+
+  Vectors positions;
+  Vectors velocities;
+};
+
 /// The starts of a batch of particles, for kernels: given, or else drawn from their ids.
 template <class Velocity>
 struct Starts {
-  /// The k-th of the batch, whose id is `id` unless it is given.
-  KOKKOS_FORCEINLINE_FUNCTION Seed operator()(std::int64_t k, std::uint64_t id) const {
-    if (!given.empty()) return given[k];
-    const Real3 x = placement.position(id);
-    return {id, {x, velocity(id, x)}};
+  /// Of a chunk of the batch, whose ids are `id(j)` unless they are given.
+  template <class Id>
+  KOKKOS_FORCEINLINE_FUNCTION Motions operator()(const Chunk& chunk, const Id& id) const {
+    Motions starts;
+    if (given.empty()) {
+      placement.place(chunk, id, starts.positions);
+      chunk.for_each_lane(
+          [&](std::int64_t j) { starts.velocities.set(j, velocity(id(j), starts.positions[j])); });
+    } else {
+      for (int j = 0; j < chunk.length; ++j) {
+        starts.positions.set(j, given[chunk.first + j].motion.position);
+        starts.velocities.set(j, given[chunk.first + j].motion.velocity);
+      }
+    }
+    return starts;
   }
 
   std::span<const Seed> given;
@@ -73,27 +103,27 @@ class Source {
     });
   }
 
-  /// Collective. Combines `term(i, start)` over this rank's particles, wherever they came from.
+  /// Collective. The largest `error(i, start)` of this rank's particles, wherever they came from.
   template <class Velocity, class Term>
-  Tally tally_alive(const State& state, const Particles& particles, const Velocity& velocity,
-                    const Term& term) const {
+  Tally worst_alive(const State& state, const Particles& particles, const Velocity& velocity,
+                    const Term& error) const {
     Tally total;
     for_each_batch_alive(state, particles, [&](std::int64_t first, std::int64_t count, auto given) {
       total += tally_batch(particles.columns(), first, count,
-                           Starts<Velocity>{given, placement_, velocity}, term);
+                           Starts<Velocity>{given, placement_, velocity}, error);
     });
     return total;
   }
 
-  /// Combines `term(start)` over this rank's even share of all the particles that there were.
+  /// Counts where `holds(start)`, in this rank's even share of all the particles that there were.
   template <class Velocity, class Term>
-  Tally tally_all(const State& state, const Velocity& velocity, const Term& term) const {
+  Tally count_all(const State& state, const Velocity& velocity, const Term& holds) const {
     Tally total;
     Partition{count_, state.comm.size()}.for_each_batch(
         state.comm.rank(), batch, [&](std::int64_t number, std::int64_t count) {
           const Buffer<Seed> given("given particles", read(number, count));
           total += tally_batch(number, count, Starts<Velocity>{given.span(), placement_, velocity},
-                               term);
+                               holds);
         });
     return total;
   }
@@ -104,30 +134,45 @@ class Source {
   static void create(const Particles& particles, std::int64_t first, std::int64_t number,
                      const Start& start, const Set& set) {
     const Columns columns = particles.columns();
-    for_each_independent(
-        "particles:make", particles.size() - first, KOKKOS_LAMBDA(std::int64_t k) {
-          const Seed seed = start(k, number + k);
-          columns.set_id(first + k, seed.id);
-          columns.set_vector(position_column, first + k, seed.motion.position);
-          set(columns, first + k, seed.motion.velocity);
+    for_each_chunk(
+        "particles:make", particles.size() - first, KOKKOS_LAMBDA(const Chunk& chunk) {
+          const auto id = [&](std::int64_t j) { return number + chunk.first + j; };
+          const Motions starts = start(chunk, id);
+          chunk.for_each_lane([&](std::int64_t j) {
+            const std::int64_t i = first + chunk.first + j;
+            columns.set_id(i, id(j));
+            columns.set_vector(position_column, i, starts.positions[j]);
+            set(columns, i, starts.velocities[j]);
+          });
+          for (int j = 0; j < chunk.length && !start.given.empty(); ++j) {
+            columns.set_id(first + chunk.first + j, start.given[chunk.first + j].id);
+          }
         });
   }
 
   template <class Start, class Term>
   static Tally tally_batch(const Columns& columns, std::int64_t first, std::int64_t count,
-                           const Start& start, const Term& term) {
-    return tally(
-        "check:alive", count, KOKKOS_LAMBDA(std::int64_t k) {
-          return term(first + k, start(k, columns.id(first + k)).motion);
+                           const Start& start, const Term& error) {
+    return tally_chunks(
+        "check:alive", count, KOKKOS_LAMBDA(const Chunk& chunk) {
+          const std::int64_t at = first + chunk.first;
+          columns.fetch_next_chunk(at);
+          const Motions starts = start(chunk, [&](std::int64_t j) { return columns.id(at + j); });
+          return chunk.combine([&](std::int64_t j) { return error(at + j, starts[j]); },
+                               [](double value) { return Tally::of(0, value); });
         });
   }
 
   template <class Start, class Term>
   static Tally tally_batch(std::int64_t number, std::int64_t count, const Start& start,
-                           const Term& term) {
-    return tally(
-        "check:all", count,
-        KOKKOS_LAMBDA(std::int64_t k) { return term(start(k, number + k).motion); });
+                           const Term& holds) {
+    return tally_chunks(
+        "check:all", count, KOKKOS_LAMBDA(const Chunk& chunk) {
+          const Motions starts =
+              start(chunk, [&](std::int64_t j) { return number + chunk.first + j; });
+          return chunk.combine([&](std::int64_t j) { return holds(starts[j]); },
+                               [](bool value) { return Tally::of(value ? 1 : 0); });
+        });
   }
 
  private:

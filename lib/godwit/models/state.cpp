@@ -74,7 +74,8 @@ Records State::migrate(Particles& particles) {
   const Departures departures = migration_.migrate(particles, *exchange_, phases);
   const Records gone = departures.absorbed;
   sent.particles += departures.sent;
-  sent.partners += departures.partners;
+  sent.partners += std::ssize(departures.messages);
+  migration_log.count(departures.messages);
   sent.traffic.messages += exchange_->traffic().messages - before.messages;
   sent.traffic.bytes += exchange_->traffic().bytes - before.bytes;
   absorbed.count += Tally::of(gone.size());
@@ -122,9 +123,13 @@ void State::fill_ghosts(const HaloPlan& plan) const {
 
 Tally hash_ids(const Particles& particles, std::int64_t first) {
   const Columns columns = particles.columns();
-  return tally(
-      "hash ids", particles.size() - first,
-      KOKKOS_LAMBDA(std::int64_t k) { return Tally::of_hash(hash_id(columns.id(first + k))); });
+  return tally_chunks(
+      "hash ids", particles.size() - first, KOKKOS_LAMBDA(const Chunk& chunk) {
+        std::uint64_t sum = 0;
+        chunk.for_each_lane(
+            [&](std::int64_t j) { sum += hash_id(columns.id(first + chunk.first + j)); });
+        return Tally::of_hash(sum);
+      });
 }
 
 }  // namespace godwit

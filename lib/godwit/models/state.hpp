@@ -72,6 +72,11 @@ class State {
 
   /// Collective.
   HaloPlan plan_halo(const Int3& ghost_width) const;
+  /// Collective. The halo of a field, for a model's steps.
+  template <class T>
+  Halo<T> make_halo(const HaloPlan& plan, const FieldView<T>& field) {
+    return {comm, plan, {field}, transport, &halo_log};
+  }
   /// Collective. Fills the ghosts of all fields once, outside any step.
   void fill_ghosts(const HaloPlan& plan) const;
 
@@ -105,6 +110,8 @@ class State {
     Traffic traffic;
   };
   Sent sent;
+  TrafficLog migration_log;
+  TrafficLog halo_log;
 
  private:
   std::vector<Field<double>> make_fields(const Box& for_block) const;

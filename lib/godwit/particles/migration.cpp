@@ -113,7 +113,7 @@ Departures Migration::migrate(Particles& particles, SparseExchange& exchange, Ph
 Departures Migration::pack(const Particles& particles, std::int64_t leavers) {
   const int columns = particles.columns().count;
   outbox_.reserve(leavers * columns);
-  Departures departures{0, 0, {{}, columns}};
+  Departures departures{0, {}, {{}, columns}};
   sends_.clear();
   for (const Route& route : router_.pack(particles, leavers, outbox_.device())) {
     const std::int64_t first = route.first * columns;
@@ -125,9 +125,9 @@ Departures Migration::pack(const Particles& particles, std::int64_t leavers) {
     } else {
       sends_.push_back({route.place, first * word_bytes, words * word_bytes});
       departures.sent += route.count;
-      ++departures.partners;
     }
   }
+  departures.messages = sends_;
   if (!sends_.empty()) outbox_.to_wire(leavers * columns);
   return departures;
 }

@@ -24,8 +24,9 @@ struct Records {
 /// What left this rank in one migration.
 struct Departures {
   std::int64_t sent;
-  std::int64_t partners;  // the ranks that they went to
-  Records absorbed;       // valid until the next migration
+  // These two are valid until the next migration.
+  std::span<const Message> messages;
+  Records absorbed;
 };
 
 /// Takes the leavers of a push to their owners, however far away, at a cost in proportion to the

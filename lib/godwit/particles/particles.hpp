@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "godwit/device/loops.hpp"
+#include "godwit/device/chunks.hpp"
 #include "godwit/device/staging.hpp"
 #include "godwit/domain/box.hpp"
 #include "godwit/domain/dimension.hpp"
@@ -46,6 +46,18 @@ struct Motion {
 struct Seed {
   std::uint64_t id;
   Motion motion;
+};
+
+/// A vector for each particle of a chunk.
+struct Vectors {
+  KOKKOS_FORCEINLINE_FUNCTION Real3 operator[](std::int64_t j) const {
+    return per_axis([&](int d) { return lanes[d][j]; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void set(std::int64_t j, const Real3& v) {
+    for_each_axis([&](int d) { lanes[d][j] = v[d]; });
+  }
+
+  std::array<Lanes<double>, 3> lanes;
 };
 
 /// Particles as kernels see them.
@@ -90,9 +102,10 @@ struct Columns {
   /// Asks for the chunk after the one at `i`. A CPU learns what to fetch next by instruction, and
   /// sees no pattern in one that hops from column to column.
   KOKKOS_FORCEINLINE_FUNCTION void fetch_next_chunk(std::int64_t i) const {
-    for (int column = 0; column < count; ++column) {
-      for (int j = 0; j < chunk_size; j += 8) prefetch(&(*this)(column, i), chunk_size + j);
-    }
+    for (int column = 0; column < count; ++column) fetch_next_chunk(i, column);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_next_chunk(std::int64_t i, int column) const {
+    for (int j = 0; j < chunk_size; j += 8) prefetch(&(*this)(column, i), chunk_size + j);
   }
 
   std::span<double> words;

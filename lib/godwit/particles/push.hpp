@@ -42,7 +42,10 @@ struct PushKernel {
 
   /// Returns a bit for each particle that now lies outside the block. The loop has no branch.
   KOKKOS_FORCEINLINE_FUNCTION std::uint64_t move_chunk(const Chunk& chunk) const {
-    if constexpr (ChunkMover<Mover>) mover.advance(particles, chunk);
+    if constexpr (ChunkMover<Mover>) {
+      particles.fetch_next_chunk(chunk.first);
+      mover.advance(particles, chunk);
+    }
     std::uint64_t strays = 0;
     GODWIT_INDEPENDENT_ITERATIONS
     for (std::int64_t j = 0; j < chunk.length; ++j) {

@@ -4,10 +4,26 @@
 
 namespace godwit {
 
+Tiling::Tiling(const Box& block) : lower_(block.lower) {
+  const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
+  const Int3 tiles{parts(block.extent(0), 64), parts(block.extent(1), 16),
+                   on_gpu ? 1 : std::min(Exec().concurrency(), block.extent(2))};
+  const Int3 sides = per_axis([&](int d) { return parts(block.extent(d), tiles[d]); });
+  for (int d = 0; d < 3; ++d) {
+    per_side_[d] = 1.0 / sides[d];
+    next_cell_[d] = static_cast<double>(places_);
+    places_ *= sides[d];
+  }
+  for (int d = 0; d < 3; ++d) {
+    next_tile_[d] = static_cast<double>(places_) - sides[d] * next_cell_[d];
+    places_ *= tiles[d];
+  }
+}
+
 Sorter::Sorter(const Domain& domain, const Box& block)
     : domain_(domain),
-      block_(block),
-      next_("sort's counters", block.volume()),
+      tiling_(block),
+      next_("sort's counters", tiling_.places()),
       source_("sort's permutation"),
       column_("sort's spare column") {}
 
@@ -21,7 +37,7 @@ void Sorter::sort(const Particles& particles) {
     column_ = Buffer<double>("sort's spare column", columns.stride);
   }
   const Domain domain = domain_;
-  const Box block = block_;
+  const Tiling tiling = tiling_;
   const auto next = next_.span();
   const auto source = source_.span();
   const auto spare = column_.span();
@@ -30,7 +46,7 @@ void Sorter::sort(const Particles& particles) {
       "sort:clear", std::ssize(next), KOKKOS_LAMBDA(std::int64_t cell) { next[cell] = 0; });
   for_each_independent(
       "sort:keys", count, KOKKOS_LAMBDA(std::int64_t i) {
-        spare[i] = portable::bit_cast<double>(block.index(domain.cell(columns.position(i))));
+        spare[i] = portable::bit_cast<double>(tiling.place(domain.cell(columns.position(i))));
       });
   for_each(
       "sort:count", count, KOKKOS_LAMBDA(std::int64_t i) {

@@ -4,6 +4,7 @@
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/run/checkpoint.hpp"
+#include "godwit/run/profile.hpp"
 
 namespace godwit {
 
@@ -156,9 +157,25 @@ History Output::history() {
   return columns;
 }
 
+void Output::write_text(const char* name, const std::string& part) const {
+  const fs::path path = problem_->output.dir / name;
+  state_->comm.agree<SharedError>([&] {
+    std::optional<File> file;
+    state_->comm.funnel(part, [&](const std::string& text) {
+      if (!file) file.emplace(partial_path(path), "w");
+      file->write(text);
+    });
+    if (!file) return;
+    file->flush();
+    publish(partial_path(path), path);
+  });
+}
+
 void Output::write_report(const std::string& text) {
   sync_tables();
-  on_first_rank<SharedError>([&] { folder_.value().write_report(text); });
+  if (problem_->output.timeline_steps > 0) write_text(timeline_name, timeline_part(*state_));
+  if (problem_->output.traffic) write_text(traffic_name, traffic_part(*state_));
+  write_text(report_name, text);
 }
 
 }  // namespace godwit

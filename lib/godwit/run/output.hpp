@@ -39,6 +39,7 @@ class Output {
 
   /// On the first rank, the rows so far, if the model has figures and they go back to step 0.
   History history();
+  /// With the timeline and the traffic, if they are wanted. Only the first rank has any text.
   void write_report(const std::string& text);
 
   const FileTimes& times() const { return times_; }
@@ -54,6 +55,8 @@ class Output {
   bool checkpoint_due() const;
   void sample_tracks();
   void sync_tables();
+  /// Writes a file from every rank's part of it.
+  void write_text(const char* name, const std::string& part) const;
   void snapshot();
   void checkpoint();
 

@@ -71,7 +71,7 @@ void OutputFolder::make_way(std::int64_t first_step, const std::optional<fs::pat
     set_aside(tracks_name);
     set_aside(diagnostics_name);
   }
-  set_aside(report_name);
+  for (const char* name : {timeline_name, traffic_name, report_name}) set_aside(name);
 }
 
 bool OutputFolder::holds(const fs::path& file, const char* folder) const {
@@ -84,14 +84,6 @@ bool OutputFolder::holds(const fs::path& file, const char* folder) const {
 StepTable OutputFolder::table(const char* name, const std::string& header) {
   return {dir_ / name, header, history_ ? *history_ / name : fs::path(), first_step_,
           [&] { fs::copy_file(dir_ / name, aside(name)); }};
-}
-
-void OutputFolder::write_report(const std::string& text) const {
-  const fs::path path = dir_ / report_name;
-  File file(partial_path(path), "w");
-  file.write(text);
-  file.flush();
-  publish(partial_path(path), path);
 }
 
 void OutputFolder::prune_checkpoints(std::int64_t keep) const {

@@ -11,6 +11,8 @@ namespace godwit {
 inline constexpr const char* report_name = "report.yaml";
 inline constexpr const char* diagnostics_name = "diagnostics.csv";
 inline constexpr const char* tracks_name = "tracks.csv";
+inline constexpr const char* timeline_name = "timeline.json";
+inline constexpr const char* traffic_name = "traffic.csv";
 inline constexpr const char* snapshots_name = "snapshots";
 inline constexpr const char* checkpoints_name = "checkpoints";
 
@@ -33,7 +35,6 @@ class OutputFolder {
   /// Where an earlier run's files went, if any did.
   const std::optional<fs::path>& previous() const { return previous_; }
 
-  void write_report(const std::string& text) const;
   /// Removes all but the newest checkpoints.
   void prune_checkpoints(std::int64_t keep) const;
 

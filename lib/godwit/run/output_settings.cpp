@@ -28,9 +28,9 @@ Selection read_selection(const Section& output, const Schema& schema) {
 
 OutputSettings read_output(const Section& config, const std::string& file_name,
                            const Schema& schema) {
-  const Section output =
-      config.section("output", {"dir", "diagnostics_every", "snapshot_every", "particle_records",
-                                "mesh_records", "id_stride", "track", "track_every"});
+  const Section output = config.section(
+      "output", {"dir", "diagnostics_every", "snapshot_every", "particle_records", "mesh_records",
+                 "id_stride", "track", "track_every", "timeline_steps", "traffic"});
   OutputSettings settings;
   settings.dir = output.path("dir", ("out" / std::filesystem::path(file_name).stem()).string());
   settings.diagnostics_every = output.integer("diagnostics_every", {0, max_steps}, 10);
@@ -41,6 +41,9 @@ OutputSettings read_output(const Section& config, const std::string& file_name,
   settings.track.erase(std::unique(settings.track.begin(), settings.track.end()),
                        settings.track.end());
   settings.track_every = output.integer("track_every", {1, max_steps}, 1);
+
+  settings.timeline_steps = output.integer("timeline_steps", {0, 100'000}, 0);
+  settings.traffic = output.flag("traffic", false);
 
   const Section checkpoint = config.section("checkpoint", {"every", "keep"});
   settings.checkpoint_every = checkpoint.integer("every", {0, max_steps}, 0);

@@ -19,6 +19,8 @@ struct OutputSettings {
   Selection selection;
   std::vector<std::uint64_t> track;  // ascending
   std::int64_t track_every = 0;
+  std::int64_t timeline_steps = 0;
+  bool traffic = false;
   std::int64_t checkpoint_every = 0;
   std::int64_t keep = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "godwit/device/memory.hpp"
 #include "godwit/run/build_info.hpp"
@@ -13,6 +14,40 @@ namespace {
 
 std::string shape(const Box& box) {
   return fmt::format("{} x {} x {}", box.extent(0), box.extent(1), box.extent(2));
+}
+
+/// How many other blocks lie within `reach` cells of a rank's.
+int neighbours(const Domain& domain, const Decomposition& blocks, int rank, const Int3& reach) {
+  std::set<int> ranks{rank};
+  const Box near = blocks.block(rank).grown(reach);
+  const Box images{{-1, -1, -1}, {2, 2, 2}};
+  for (std::int64_t image = 0; image < images.volume(); ++image) {
+    Box box = near;
+    for (int d = 0; d < 3; ++d) {
+      const int period = domain[d].boundary == Boundary::periodic ? domain[d].cells : 0;
+      box.lower[d] += images.cell(image)[d] * period;
+      box.upper[d] += images.cell(image)[d] * period;
+    }
+    blocks.for_each_overlap(box, [&](int other, const Box& /*overlap*/) { ranks.insert(other); });
+  }
+  return static_cast<int>(ranks.size()) - 1;
+}
+
+/// Of an even sample of the ranks, if they are many.
+std::string describe_neighbours(const Domain& domain, const Decomposition& blocks,
+                                const Int3& ghost_width) {
+  const Partition sample{blocks.ranks(), std::min(blocks.ranks(), 512)};
+  const Int3 reach = per_axis([&](int d) { return std::max(ghost_width[d], 1); });
+  int most = 0;
+  double sum = 0;
+  for (int k = 0; k < sample.ranks; ++k) {
+    const int count = neighbours(domain, blocks, static_cast<int>(sample.begin(k)), reach);
+    most = std::max(most, count);
+    sum += count;
+  }
+  return fmt::format(
+      "{:.3g} neighbours each on average, and up to {}{}", sum / sample.ranks, most,
+      sample.ranks < blocks.ranks() ? fmt::format(", in a sample of {}", sample.ranks) : "");
 }
 
 }  // namespace
@@ -33,11 +68,12 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
   });
   text = fmt::format(
       "  model     {}: {} cells, {} particles, {} steps of {:.6g}\n"
-      "  ranks     {}\n"
+      "  ranks     {}, with {}\n"
       "  blocks    {}{} cells{}\n"
       "  memory    about {} in all, {} in the fullest of those blocks\n",
       problem.model_name, shape(grid), model.particle_count(), problem.steps, model.dt(),
-      blocks.ranks(), smallest == largest ? "" : shape(smallest) + " to ", shape(largest),
+      blocks.ranks(), describe_neighbours(problem.domain, blocks, schema.ghost_width),
+      smallest == largest ? "" : shape(smallest) + " to ", shape(largest),
       problem.balance && blocks.ranks() > 1 ? ", until balancing moves them" : "",
       format_bytes(total_bytes), format_bytes(most_bytes));
 }

@@ -51,11 +51,16 @@ std::optional<fs::path> Simulation::start(const std::optional<std::string>& rest
   if (!checkpoint) problem_.model->initialize(state_);
   problem_.model->attach(state_);
   diagnostics_.submit(state_, {.measure = true, .cost = balancing_.cost(state_)});
+  state_.migration_log.enabled = state_.halo_log.enabled = problem_.output.traffic;
+  last_timeline_step_ = state_.step + problem_.output.timeline_steps;
   return checkpoint;
 }
 
 std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   const std::int64_t step = state_.step + 1;
+  // The ranks' timelines start together.
+  if (step <= last_timeline_step_ && state_.phases.events().empty()) MPI_Barrier(state_.comm.get());
+  state_.phases.record(step <= last_timeline_step_ ? std::optional(step) : std::nullopt);
   try {
     const Stopwatch watch;
     problem_.model->step(state_);

@@ -40,6 +40,7 @@ class Simulation {
   Diagnostics diagnostics_;
   Balancing balancing_;
   bool stopped_ = false;
+  std::int64_t last_timeline_step_ = 0;
 };
 
 }  // namespace godwit

@@ -12,22 +12,19 @@ namespace {
 
 Tally hash_particles(const Particles& particles, std::uint64_t salt) {
   const Columns columns = particles.columns();
-  const std::int64_t count = particles.size();
   // A chunk at a time and column by column, so that the long chains of multiplications vectorise.
-  return tally(
-      "digest:particle", (count + chunk_size - 1) / chunk_size, KOKKOS_LAMBDA(std::int64_t chunk) {
-        const std::int64_t first = chunk * chunk_size;
-        const int length = chunk_length(first, count);
-        std::array<std::uint64_t, chunk_size> hashes{};
+  return tally_chunks(
+      "digest:particle", particles.size(), KOKKOS_LAMBDA(const Chunk& chunk) {
+        Lanes<std::uint64_t> hashes{};
         for (std::uint64_t& h : hashes) h = salt;
         for (int column = 0; column < columns.count; ++column) {
-          for (int j = 0; j < length; ++j) {
-            hashes[j] =
-                hash(hashes[j], portable::bit_cast<std::uint64_t>(columns(column, first + j)));
+          for (int j = 0; j < chunk.length; ++j) {
+            hashes[j] = hash(hashes[j],
+                             portable::bit_cast<std::uint64_t>(columns(column, chunk.first + j)));
           }
         }
         std::uint64_t sum = 0;
-        for (int j = 0; j < length; ++j) sum += hashes[j];
+        for (int j = 0; j < chunk.length; ++j) sum += hashes[j];
         return Tally::of_hash(sum);
       });
 }
@@ -47,10 +44,14 @@ Tally hash_cells(const FieldView<double>& field, const Box& block, const Box& gr
 /// Tested by cell, not by the bounds that the push uses.
 Tally count_misplaced(const Particles& particles, const Domain& domain, const Box& block) {
   const Columns columns = particles.columns();
-  return tally(
-      "check:owner", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
-        const Real3 x = columns.position(i);
-        return Tally::of(domain.contains(x) && block.contains(domain.cell(x)) ? 0 : 1);
+  return tally_chunks(
+      "check:owner", particles.size(), KOKKOS_LAMBDA(const Chunk& chunk) {
+        std::int64_t misplaced = 0;
+        chunk.for_each_lane([&](std::int64_t j) {
+          const Real3 x = columns.position(chunk.first + j);
+          misplaced += all(domain.contains(x), block.contains(domain.cell(x))) ? 0 : 1;
+        });
+        return Tally::of(misplaced);
       });
 }
 

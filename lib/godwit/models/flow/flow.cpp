@@ -25,16 +25,17 @@ enum : std::uint8_t {
 
 /// What a step needs besides the state.
 struct Workspace {
-  Workspace(const State& state, const HaloPlan& plan, const Int3& ghost_width)
+  Workspace(State& state, const HaloPlan& plan, const Int3& ghost_width)
       : deposits("deposits", state.block, ghost_width, 2),
         diffused("diffused temperature", state.block, ghost_width, 1),
-        deposit_halo(state.comm, plan, {deposits.view()}, state.transport),
-        temperature_halo(state.comm, plan, {state.fields[temperature_field].view()},
-                         state.transport),
+        fluid("fluid", state.block, ghost_width, 4),
+        deposit_halo(state.make_halo(plan, deposits.sums())),
+        temperature_halo(state.make_halo(plan, state.fields[temperature_field].view())),
         sorter(state.domain, state.block) {}
 
-  Field<std::int64_t> deposits;
+  Deposits deposits;
   Field<double> diffused;
+  Field<double> fluid;  // u and T side by side, so that a particle takes both at once
   Halo<std::int64_t> deposit_halo;
   Halo<double> temperature_halo;
   Sorter sorter;
@@ -66,6 +67,7 @@ class Flow final : public Model {
       if (steps_taken_++ % p_.sort_every == 0) work.sorter.sort(particles);
     });
     phase("ghost fill", [&] { work.temperature_halo.finish_fill(); });
+    phase("grid", [&] { show(state.fields[temperature_field], 3); });
     state.push(particles, carry(state));
     const Records absorbed = state.migrate(particles);
     state.totals[absorbed_heat_total] += heat_of(absorbed, absorbed.size());
@@ -80,7 +82,7 @@ class Flow final : public Model {
             .totals = {"initial_heat", "absorbed_heat"},
             .ghost_width = on_every_axis(p_.ghost_width),
             .cell_cost = 0.1,
-            .scratch_bytes_per_cell = 3 * 8 + Sorter::bytes_per_cell,
+            .scratch_bytes_per_cell = 2 * Deposits::bytes + 5 * 8 + Sorter::bytes_per_cell,
             .scratch_bytes_per_particle = Sorter::bytes_per_particle,
             .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
                           p_.top_speed[2] * p_.dt / 2}};
@@ -142,6 +144,7 @@ class Flow final : public Model {
     state.fill_ghosts(plan);
     work_.reset();
     work_ = std::make_unique<Workspace>(state, plan, on_every_axis(p_.ghost_width));
+    show(state.fields[velocity_field], 0);
   }
 
   void measure(const State& state, std::span<Tally> terms) const override {
@@ -191,9 +194,12 @@ class Flow final : public Model {
 
   void deposit(const State& state) const {
     work_->deposits.clear();
-    for_each("flow:deposit", state.species[0].size(),
-             Deposit{state.domain, state.species[0].columns(), work_->deposits.view(),
-                     deposit_scale_, 1 / temperature_unit_});
+    const Particles& particles = state.species[0];
+    for_each_chunk("flow:deposit", particles.size(),
+                   Deposit{state.domain, work_->deposits.sums().stored, particles.columns(),
+                           work_->deposits.depositor(particles.size()), deposit_scale_,
+                           1 / temperature_unit_});
+    work_->deposits.finish();
   }
 
   void diffuse(const State& state) const {
@@ -209,17 +215,24 @@ class Flow final : public Model {
   void warm_fluid(const State& state) const {
     for_each_cell("flow:warm", state.block,
                   Warm{state.fields[temperature_field].view(), work_->diffused.view(),
-                       work_->deposits.view(), deposit_scale_, temperature_unit_,
+                       work_->deposits.sums(), deposit_scale_, temperature_unit_,
                        exchanged_ * p_.particle_capacity / p_.cell_capacity});
   }
 
+  /// Copies a field, with its ghosts, into the fluid from a component on.
+  void show(const Field<double>& field, int first) const {
+    const auto from = field.view().values;
+    const auto to = work_->fluid.view().values;
+    const int components = field.view().components;
+    for (int c = 0; c < components; ++c) {
+      for_each_independent(
+          "flow:fluid", std::ssize(to) / 4,
+          KOKKOS_LAMBDA(std::int64_t at) { to[4 * at + first + c] = from[components * at + c]; });
+    }
+  }
+
   Carry carry(const State& state) const {
-    return {state.domain,
-            state.fields[velocity_field].view(),
-            state.fields[temperature_field].view(),
-            Drag(p_, p_.dt / 2),
-            Drag(p_, p_.dt),
-            exchanged_};
+    return {state.domain, work_->fluid.view(), Drag(p_, p_.dt / 2), Drag(p_, p_.dt), exchanged_};
   }
 
   /// `Table` is `Columns` or `Records`.

@@ -38,23 +38,30 @@ struct Drag {
 
 /// A particle takes its share of the heat exchange, then moves by the midpoint rule.
 struct Carry {
-  KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
-                                               const Real3& x) const {
-    const Stencil here(domain, velocity.stored, x);
-    double& own = particles(temperature_column, i);
-    own += exchanged * (here.interpolate<1>(temperature)[0] - own);
-
-    const Motion start{x, particles.vector(velocity_column, i)};
-    const Stencil halfway(domain, velocity.stored,
-                          half_step(start, here.interpolate<3>(velocity)).position);
-    const Motion end = whole_step(start, halfway.interpolate<3>(velocity));
-    particles.set_vector(velocity_column, i, end.velocity);
-    return end.position;
+  KOKKOS_FORCEINLINE_FUNCTION void advance(const Columns& particles, const Chunk& chunk) const {
+    Lanes<std::array<double, 4>> felt;
+    const auto move = [&](const Drag& drag, std::int64_t j) {
+      const std::int64_t i = chunk.first + j;
+      return drag({particles.position(i), particles.vector(velocity_column, i)},
+                  {felt[j][0], felt[j][1], felt[j][2]});
+    };
+    Stencils(domain, fluid.stored, chunk, [&](std::int64_t j) {
+      return particles.position(chunk.first + j);
+    }).interpolate(fluid.values, felt);
+    Stencils(domain, fluid.stored, chunk, [&](std::int64_t j) {
+      double& own = particles(temperature_column, chunk.first + j);
+      own += exchanged * (felt[j][3] - own);
+      return Real3(move(half_step, j).position);
+    }).interpolate(fluid.values, felt);
+    chunk.for_each_lane([&](std::int64_t j) {
+      Motion end = move(whole_step, j);
+      particles.set_vector(position_column, chunk.first + j, end.position);
+      particles.set_vector(velocity_column, chunk.first + j, end.velocity);
+    });
   }
 
   Domain domain;
-  FieldView<double> velocity;
-  FieldView<double> temperature;
+  FieldView<double> fluid;  // its velocity, then its temperature
   Drag half_step;
   Drag whole_step;
   double exchanged;  // the part of a difference in temperature that a particle loses in a step
@@ -62,14 +69,21 @@ struct Carry {
 
 /// A particle adds its weight w, and w times its temperature, to the cells around it.
 struct Deposit {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t i) const {
-    Stencil(domain, deposits.stored, particles.position(i))
-        .deposit<2>(deposits, {1, particles(temperature_column, i) * per_top_temperature}, scale);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Chunk& chunk) const {
+    for (const int column : {0, 1, 2, temperature_column})
+      particles.fetch_next_chunk(chunk.first, column);
+    Stencils(domain, stored, chunk, [&](std::int64_t j) {
+      return particles.position(chunk.first + j);
+    }).deposit<2>(deposits.for_chunk(chunk), scale, [&](std::int64_t j, int component) {
+      return component == 0 ? 1
+                            : particles(temperature_column, chunk.first + j) * per_top_temperature;
+    });
   }
 
   Domain domain;
+  Box stored;
   Columns particles;
-  FieldView<std::int64_t> deposits;
+  Depositor deposits;
   FixedPoint scale;
   double per_top_temperature;  // so that both sums have terms of at most 1
 };

@@ -23,18 +23,6 @@ KOKKOS_FORCEINLINE_FUNCTION Real3 cross(const Real3& a, const Real3& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
-/// A vector for each particle of a chunk.
-struct Vectors {
-  KOKKOS_FORCEINLINE_FUNCTION Real3 operator[](std::int64_t j) const {
-    return per_axis([&](int d) { return lanes[d][j]; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION void set(std::int64_t j, const Real3& v) {
-    for_each_axis([&](int d) { lanes[d][j] = v[d]; });
-  }
-
-  std::array<Lanes<double>, 3> lanes;
-};
-
 /// Where the particles of a chunk are.
 struct Places {
   KOKKOS_FORCEINLINE_FUNCTION Places(const Grid& grid, const Columns& particles,
@@ -75,6 +63,11 @@ struct Boris {
     });
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION void fetch(std::int64_t word) const {
+    prefetch(e.data(), word);
+    prefetch(b.data(), word);
+  }
+
   std::span<const double> e;
   std::span<const double> b;
   double half_kick;  // q dt / 2m
@@ -111,10 +104,10 @@ struct Segments {
       for_each_axis([&](int d) {
         const std::int64_t p = grid.next[(d + 1) % 3];
         const std::int64_t q = grid.next[(d + 2) % 3];
-        add(d, edges[d][0][j]);
-        add(d + p, edges[d][1][j]);
-        add(d + q, edges[d][2][j]);
-        add(d + p + q, edges[d][3][j]);
+        add(d, std::array{edges[d][0][j]});
+        add(d + p, std::array{edges[d][1][j]});
+        add(d + q, std::array{edges[d][2][j]});
+        add(d + p + q, std::array{edges[d][3][j]});
       });
     });
   }
@@ -130,7 +123,6 @@ template <class Law>
 struct Conduct {
   KOKKOS_FORCEINLINE_FUNCTION void advance(const Columns& particles, const Chunk& chunk) const {
     const Places places(grid, particles, chunk);
-    particles.fetch_next_chunk(chunk.first);
     law(grid, particles, chunk, places);
     Vectors velocities;
     chunk.for_each_lane([&](std::int64_t j) {
@@ -169,7 +161,13 @@ struct Conduct {
     });
 
     const Depositor field = currents.for_chunk(chunk);
-    for (int j = 0; j < chunk.length; ++j) first.deposit(j, grid, field);
+    for (int j = 0; j < chunk.length; ++j) {
+      first.deposit(j, grid, field);
+      // Sorted particles go through a tile layer by layer. These ask for the fields of later ones.
+      const std::int64_t ahead = places.word[j] + 2 * grid.next[2] + grid.next[1];
+      prefetch(field.own.data(), ahead);
+      law.fetch(ahead);
+    }
     for (; bent != 0; bent &= bent - 1) second.deposit(portable::countr_zero(bent), grid, field);
   }
 
@@ -206,8 +204,8 @@ struct Charge {
       field.add(places.word[j], grid.next[0] + grid.next[1] + grid.next[2], [&](const auto& add) {
         for (int edge = 0; edge < 4; ++edge) {
           const std::int64_t offset = edge % 2 * grid.next[1] + edge / 2 * grid.next[2];
-          add(offset, corners[edge][0][j]);
-          add(offset + grid.next[0], corners[edge][1][j]);
+          add(offset, std::array{corners[edge][0][j]});
+          add(offset + grid.next[0], std::array{corners[edge][1][j]});
         }
       });
     }

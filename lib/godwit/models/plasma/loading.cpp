@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "godwit/comm/hash.hpp"
 #include "godwit/device/random.hpp"
 #include "godwit/models/plasma/solver.hpp"
 
@@ -34,16 +35,33 @@ std::vector<double> normal_quantiles(int count) {
   return quantiles;
 }
 
-/// Steps by which each component goes through all the quantiles as the sites go by. Their ratios to
-/// the count are far from any simple fraction, so no component falls in with another or with the
-/// position.
-Int3 quantile_steps(int count) {
-  constexpr Real3 ratios{0.6180339887, 0.4142135624, 0.3027756377};
-  return per_axis([&](int d) {
-    auto step = static_cast<int>(ratios[d] * count);
-    while (std::gcd(step, count) != 1) ++step;
-    return step;
-  });
+/// Steps by which each component goes through all the quantiles as the sites go by. Each is the
+/// one, of some candidates, with which it is least correlated with the site and the components
+/// before.
+Int3 quantile_steps(const std::vector<double>& quantiles) {
+  const std::int64_t count = std::ssize(quantiles);
+  const auto correlation = [&](std::int64_t a, std::int64_t b) {
+    double sum = 0;
+    for (std::int64_t site = 0; site < count; ++site) {
+      sum += quantiles[site * a % count] * quantiles[site * b % count];
+    }
+    return std::fabs(sum);
+  };
+  Int3 steps{};
+  for (int d = 0; d < 3 && count > 0; ++d) {
+    double least = std::numeric_limits<double>::infinity();
+    for (int candidate = 0; candidate < 32; ++candidate) {
+      auto step = static_cast<int>(hash(d, candidate) % count);
+      while (std::gcd(step, count) != 1) ++step;
+      double worst = correlation(step, 1);
+      for (int before = 0; before < d; ++before) {
+        worst = std::max(worst, correlation(step, steps[before]));
+      }
+      if (worst < least) steps[d] = step;
+      least = std::min(least, worst);
+    }
+  }
+  return steps;
 }
 
 /// The law of motion while a perturbation is made.
@@ -51,6 +69,7 @@ struct Coast {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Grid& /*grid*/, const Columns& /*particles*/,
                                               const Chunk& /*chunk*/,
                                               const Places& /*places*/) const {}
+  KOKKOS_FORCEINLINE_FUNCTION void fetch(std::int64_t /*word*/) const {}
 };
 
 /// In periods per length.
@@ -110,26 +129,31 @@ void set_fields(const Parameters& plasma, const State& state) {
 void set_velocities(const Parameters& plasma, int index, const Particles& particles,
                     const Solver& solver) {
   const Population& species = plasma.species[index];
-  const Buffer<double> table("quantiles", normal_quantiles(species.quiet ? species.per_cell : 0));
+  const std::vector<double> on_host = normal_quantiles(species.quiet ? species.per_cell : 0);
+  const Buffer<double> table("quantiles", on_host);
   const auto quantiles = table.span();
-  const Int3 steps = quantile_steps(species.per_cell);
+  const Int3 steps = quantile_steps(on_host);
   const Random random(plasma.seed, 1);
   const Columns columns = particles.columns();
   const Real3 drift = species.drift;
   const double thermal_speed = species.thermal_speed;
   const std::uint64_t first_id = species.first_id;
-  for_each(
-      "plasma:draw", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
-        Real3 normal{};
-        if (quantiles.empty()) {
-          const auto drawn = random.normal(columns.id(i));
-          normal = {drawn[0], drawn[1], drawn[2]};
-        } else {
+  if (species.quiet) {
+    for_each(
+        "plasma:draw", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
           const std::uint64_t site = (columns.id(i) - first_id) % quantiles.size();
-          normal = per_axis([&](int d) { return quantiles[site * steps[d] % quantiles.size()]; });
-        }
-        columns.set_vector(u_column, i, plus(drift, thermal_speed, normal));
-      });
+          const Real3 normal =
+              per_axis([&](int d) { return quantiles[site * steps[d] % quantiles.size()]; });
+          columns.set_vector(u_column, i, plus(drift, thermal_speed, normal));
+        });
+  } else {
+    for_each_independent(
+        "plasma:draw", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
+          auto normal = random.normal(columns.id(i));
+          columns.set_vector(u_column, i,
+                             plus(drift, thermal_speed, {normal[0], normal[1], normal[2]}));
+        });
+  }
   const Grid grid = solver.grid;
   const Boris back = solver.boris(index, -plasma.dt / 2);
   for_each_chunk(

@@ -144,7 +144,7 @@ void Parameters::read_dt(const Section& time) {
                                   dt, limit));
   }
   // Particles that start together stay within a few planes of cells, and so in cache, this long.
-  constexpr double cells_between_sorts = 3;
+  constexpr double cells_between_sorts = 1.1;
   sort_every = static_cast<std::int64_t>(
       std::clamp(cells_between_sorts * smallest_cell / (speed * dt), 10.0, 1000.0));
 }

@@ -203,16 +203,17 @@ class Plasma final : public Model {
       const Boris boris = solver.boris(s, p_.dt);
       const double mass = p_.species[s].mass * p_.species[s].weight() * volume;
       // Half of E's kick brings u up to the time of the fields. B's would change no speed.
-      const auto energy = KOKKOS_LAMBDA(std::int64_t i) {
-        const Real3 x = particles.position(i);
-        const Real3 e =
-            grid.electric(boris.e, grid.word(grid.cell(x)), grid.within(grid.cell(x), x));
-        const Real3 u = plus(particles.vector(u_column, i), boris.half_kick, e);
-        return mass * dot(u, u) / (lorentz_factor(u) + 1);
-      };
-      terms[kinetic_energy] += tally_values(
-          "plasma:kinetic", state.species[s].size(), energy,
-          KOKKOS_LAMBDA(double value) { return scale.term(value); });
+      terms[kinetic_energy] += tally_chunks(
+          "plasma:kinetic", state.species[s].size(), KOKKOS_LAMBDA(const Chunk& chunk) {
+            particles.fetch_next_chunk(chunk.first);
+            const Places places(grid, particles, chunk);
+            const auto energy = [&](std::int64_t j) {
+              const Real3 u = plus(particles.vector(u_column, chunk.first + j), boris.half_kick,
+                                   grid.electric(boris.e, places.word[j], places.within[j]));
+              return mass * dot(u, u) / (lorentz_factor(u) + 1);
+            };
+            return chunk.combine(energy, [&](double value) { return scale.term(value); });
+          });
     }
     terms[total_energy] = terms[electric_energy] + terms[magnetic_energy] + terms[kinetic_energy];
     return terms;

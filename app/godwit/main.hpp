@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "godwit/models/model.hpp"
+
+namespace godwit {
+
+/// The whole program, with the models that a config may name: it starts and ends MPI and Kokkos,
+/// carries out the command line, and returns the exit status.
+int main(int argc, char** argv, const std::vector<ModelEntry>& models);
+
+}  // namespace godwit

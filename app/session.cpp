@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <cstdio>
+#include <exception>
+
+#include "commands.hpp"
+#include "godwit/comm/errors.hpp"
+#include "godwit/main.hpp"
+#include "godwit/run/stop.hpp"
+
+namespace {
+
+constexpr int failure = 1;
+constexpr int bad_input = 2;
+
+/// The one catch. An error that all ranks share is printed once. One rank's own ends the job,
+/// since the others would wait for that rank for ever.
+int execute_or_explain(int argc, char** argv, const std::vector<godwit::ModelEntry>& models) {
+  const godwit::Communicator world(MPI_COMM_WORLD);
+  KokkosSession kokkos(argc, argv);
+  try {
+    return execute(world, kokkos, models) ? 0 : failure;
+  } catch (const godwit::SharedError& error) {
+    if (world.rank() == 0) fmt::print(stderr, "godwit: error: {}\n", error.what());
+    return dynamic_cast<const godwit::InputError*>(&error) != nullptr ? bad_input : failure;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    fmt::print(stderr, "godwit: error on rank {}: {}\n", world.rank(), error.what());
+    if (world.size() > 1) MPI_Abort(MPI_COMM_WORLD, failure);
+    return failure;
+  }
+}
+
+}  // namespace
+
+int godwit::main(int argc, char** argv, const std::vector<ModelEntry>& models) {
+  godwit::catch_stop_signals();  // First, since a large job takes a while to start.
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  const int status = execute_or_explain(argc, argv, models);
+  // A launcher kills the job when the first rank exits with an error, so all must have printed.
+  std::fflush(stdout);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+  return status;
+}
