@@ -33,7 +33,8 @@ if(GODWIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   list(APPEND flags ${sanitizers})
   target_link_options(godwit PUBLIC ${sanitizers})
-  target_compile_definitions(godwit PUBLIC _GLIBCXX_ASSERTIONS)  # Checks every index of a span.
+  # These check every index of a span, and of a View.
+  target_compile_definitions(godwit PUBLIC _GLIBCXX_ASSERTIONS KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK=)
 endif()
 target_compile_options(godwit PUBLIC ${flags})
 

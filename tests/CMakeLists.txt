@@ -1,19 +1,24 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "faults.cpp$")
 add_executable(godwit_tests ${sources})
 set_source_files_properties(support/main.cpp support/spy.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(godwit_tests PROPERTIES UNITY_BUILD ON)  # Fewer passes over Kokkos's headers.
 target_include_directories(godwit_tests PRIVATE support)
 target_link_libraries(godwit_tests PRIVATE godwit::godwit Catch2::Catch2 godwit_warnings)
+target_compile_definitions(godwit_tests PRIVATE GODWIT_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+add_library(godwit_faults MODULE support/faults.cpp)
+target_link_libraries(godwit_faults PRIVATE ${CMAKE_DL_LIBS} godwit_warnings)
 
 # Open MPI 4 and 5 need these to run more ranks than there are cores. MPI libraries keep memory
 # until exit, which is no leak of Godwit's.
 set(environment
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
-  OMP_PROC_BIND=false OMP_WAIT_POLICY=passive ASAN_OPTIONS=detect_leaks=0)
+  OMP_PROC_BIND=false OMP_WAIT_POLICY=passive
+  ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1)
 
 # Runs the Catch2 tests with a tag on each of some numbers of ranks.
 function(godwit_add_tests tag)
@@ -35,18 +40,26 @@ godwit_add_tests(io 1 3)
 godwit_add_tests(models 1 3)
 godwit_add_tests(plasma 1 4)
 godwit_add_tests(run 1 2 4)
+godwit_add_tests(random 9)
+godwit_add_tests(soak 2)
 
 # The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.
 find_program(GODWIT_PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB program_tests CONFIGURE_DEPENDS program/test_*.py)
+list(APPEND environment PYTHONDONTWRITEBYTECODE=1 GODWIT=$<TARGET_FILE:godwit_app>
+  GODWIT_FAULTS=$<TARGET_FILE:godwit_faults> GODWIT_SANITIZED=$<BOOL:${GODWIT_SANITIZE}>
+  MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
 foreach(file IN LISTS program_tests)
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE "test_" "program." name ${name})
   add_test(NAME ${name} COMMAND ${GODWIT_PYTEST} -q -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "${environment};PYTHONDONTWRITEBYTECODE=1;GODWIT=$<TARGET_FILE:godwit_app>;MPIEXEC=${MPIEXEC_EXECUTABLE};CMAKE=${CMAKE_COMMAND};CXX=${CMAKE_CXX_COMPILER}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endforeach()
 
 # The example is built from an installation by a test. This lets the linter and editors see it.
 add_executable(example_trap EXCLUDE_FROM_ALL ../examples/trap/trap.cpp)
 target_link_libraries(example_trap PRIVATE godwit::godwit godwit_warnings)
+
+# For Clang, with -fsanitize=fuzzer-no-link among CMAKE_CXX_FLAGS.
+add_executable(godwit_fuzz EXCLUDE_FROM_ALL ../fuzz/fuzz.cpp)
+target_link_libraries(godwit_fuzz PRIVATE godwit::godwit godwit_warnings -fsanitize=fuzzer)

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -109,6 +111,47 @@ TEST_CASE("every protocol delivers random patterns as an all-to-all does", "[com
       }
     }
   }
+}
+
+TEST_CASE("every protocol delivers round upon round, however MPI delays and reorders", "[comm]") {
+  const Communicator comm = world();
+  constexpr int rounds = 25;
+  for (const std::string& protocol : protocol_names()) {
+    const auto exchange = make_exchange(protocol, comm, {.fan_out = 2, .piece_bytes = 64});
+    // Nothing between the rounds brings the ranks back into step.
+    std::vector<Mail> received(rounds);
+    spy.chaos = true;
+    for (int round = 0; round < rounds; ++round) {
+      received[round] = deliver(*exchange, random_mail(comm, round, 30));
+    }
+    spy.chaos = false;
+    for (int round = 0; round < rounds; ++round) {
+      CAPTURE(protocol, round);
+      CHECK(received[round] == all_to_all(comm, random_mail(comm, round, 30)));
+    }
+  }
+}
+
+TEST_CASE("a million NBX rounds leave no memory, request or communicator behind", "[soak]") {
+  const Communicator comm = world();
+  Nbx exchange(comm);
+  const int next = (comm.rank() + 1) % comm.size();
+  const int previous = (comm.rank() + comm.size() - 1) % comm.size();
+  const auto wrong_in = [&](int rounds) {
+    int wrong = 0;
+    for (int round = 0; round < rounds; ++round) {
+      const std::vector<int> values(1 + round % 100, round);
+      wrong += deliver(exchange, {{next, values}}) == Mail{{previous, values}} ? 0 : 1;
+    }
+    return wrong;
+  };
+  const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  CHECK(wrong_in(10'000) == 0);
+  const auto before = std::tuple(heap(), spy.open_requests, spy.duplicates);
+  CHECK(wrong_in(1'000'000) == 0);
+  CHECK(heap() < std::get<0>(before) + 500'000);  // MPI's own included
+  CHECK(spy.open_requests == std::get<1>(before));
+  CHECK(spy.duplicates == std::get<2>(before));
 }
 
 TEST_CASE("every protocol joins a message that is longer than MPI can count", "[comm]") {
@@ -244,7 +287,8 @@ TEST_CASE("a persistent exchange keeps the pieces of a long message in order", "
                               std::array{Message{(comm.rank() + 1) % comm.size(), 0, 100}},
                               std::as_writable_bytes(std::span(in)),
                               std::array{Message{previous, 0, 100}}, /*piece_bytes=*/12);
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 10; ++round) {
+    spy.chaos = round < 9;
     std::iota(out.begin(), out.end(), 100 * comm.rank() + round);
     exchange.start();
     exchange.finish();

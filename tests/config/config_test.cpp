@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "godwit/config/text.hpp"
 #include "support.hpp"
 
@@ -68,6 +70,36 @@ TEST_CASE("a config as people save it means the same as a clean one", "[serial]"
     CAPTURE(text);
     CHECK(first_difference(problem_from(text).config, expected) == std::nullopt);
   }
+}
+
+TEST_CASE("every shipped config means the same however it is saved", "[serial]") {
+  int configs = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(GODWIT_CONFIGS)) {
+    if (entry.is_directory()) continue;
+    ++configs;
+    const std::string text = read_config_file(entry.path());
+    const auto replaced = [&](const char* pattern, const char* by) {
+      return std::regex_replace(text, std::regex(pattern), by);
+    };
+    std::string upper = text;
+    std::string little_endian = "\xff\xfe";
+    std::string big_endian = "\xfe\xff";
+    for (char& letter : upper) {
+      little_endian += {letter, '\0'};
+      big_endian += {'\0', letter};
+      letter = static_cast<char>(std::toupper(letter));
+    }
+    for (const std::string& form :
+         {upper, little_endian, big_endian, "\xef\xbb\xbf" + text, "# caf\xe9\n" + text,
+          replaced("\n", "\r\n"), replaced("\n", "  \t\n\n"), replaced("\n$", ""),
+          replaced(R"((: |\[|, )(-?\d[\d.e-]*))", "$1'$2'"),
+          replaced(R"(domain:\n  (cells: .*))", "domain:\n  <<: &grid {$1}")}) {
+      CAPTURE(form);
+      CHECK(first_difference(problem_from(form).config, problem_from(text).config) == std::nullopt);
+      CHECK(problem_from(form).expected.digest == problem_from(text).expected.digest.value());
+    }
+  }
+  CHECK(configs >= 7);
 }
 
 TEST_CASE("a bad config gets a message with file, line, key and cause", "[serial]") {

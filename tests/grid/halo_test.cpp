@@ -54,6 +54,7 @@ void check_halo(const Domain& domain, const Int3& width, Transport transport) {
   Halo<T> halo(comm, plan, fields, transport);
 
   for (int round = 0; round < 2; ++round) {
+    spy.chaos = round == 0;
     const auto salt = [&](const FieldView<T>& field) { return field.components + 4 * round; };
     for (const auto& field : fields) {
       to_device(field.values, tabulate(field, [&](const Int3& cell, int c) {

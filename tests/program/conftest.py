@@ -8,6 +8,9 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
+SANITIZED = os.environ.get("GODWIT_SANITIZED") == "1"
+# Without this, Open MPI waits for a second or two after a rank exits with an error.
+os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
 
 
 # Small problems with unequal sides, an offset box and every boundary.
@@ -42,8 +45,7 @@ class Godwit:
                 *map(str, arguments), *options]
 
     def __call__(self, *arguments, ranks=2, settings={}, status=0, env={}):
-        # Without this, Open MPI waits for a second or two after a rank exits with an error.
-        env = {**os.environ, "OMPI_MCA_odls_base_sigkill_timeout": "0", **env}
+        env = {**os.environ, **env}
         done = subprocess.run(self.command(*arguments, ranks=ranks, settings=settings),
                               cwd=self.folder, env=env, stdin=subprocess.DEVNULL, timeout=300,
                               capture_output=True, text=True)

@@ -1,7 +1,8 @@
 import fcntl
+import subprocess
 
 import pytest
-from conftest import CONFIGS
+from conftest import CONFIGS, SANITIZED
 
 DRIFT = CONFIGS / "drift.yaml"
 
@@ -51,3 +52,29 @@ def test_a_failure_on_one_rank_ends_the_job_with_rank_step_and_particle(godwit):
     particles = "[{position: [1, 1, 1]}, {position: [1, 1, 60], velocity: [0, 1e300, 0]}]"
     message = godwit.error(DRIFT, settings={"particles.list": particles}, status=1)
     assert "on rank 1: step 1: particle 1 is at" in message
+
+
+def laughs(levels):
+    return "a0: &a0 [0, 0]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}*a{k}]\n"
+                                        for k in range(levels))
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory is past the cap")
+@pytest.mark.parametrize("text, part", [
+    ("# " + "x" * 5_000_000, "at most 4194304 bytes"),
+    ("a: " + "[" * 2_000_000, "nested more than 32 deep"),
+    ("a: " + "{a: " * 1_000_000, "nested more than 32 deep"),
+    ("- " * 2_000_000, "nested more than 32 deep"),
+    ("a: [" + "0," * 2_000_000 + "]", "more than 500000 values"),
+    (laughs(25), "more than 500000 values"),
+    ("".join(f"k{k}: 0\n" for k in range(200_000)), "unknown key"),
+    ("model: " + "x" * 4_000_000, "unknown name"),
+    (",", "not valid YAML"),
+], ids=lambda value: value[:12])
+def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(godwit, text, part):
+    (godwit.folder / "big.yaml").write_text(text)
+    launcher, *rest = godwit.command("check", "big.yaml", ranks=1)
+    done = subprocess.run([launcher, *rest[:2], "prlimit", "--data=500000000", "--cpu=10", *rest[2:]],
+                          cwd=godwit.folder, stdin=subprocess.DEVNULL, capture_output=True,
+                          text=True, timeout=120)
+    assert done.returncode == 2 and part in done.stderr, done.stderr[:1000]

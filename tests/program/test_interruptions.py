@@ -1,13 +1,16 @@
 import os
 import random
+import re
+import resource
 import shlex
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from conftest import CONFIGS, PROBLEMS
+from conftest import CONFIGS, PROBLEMS, SANITIZED
 
 FLOW, FLOW_SETTINGS = PROBLEMS["flow"]
 SMALL = {**FLOW_SETTINGS, "domain.boundary": "periodic", "output.dir": "out"}
@@ -91,6 +94,86 @@ def test_a_kill_while_checkpointing_loses_nothing(godwit):
             job.terminate()
         assert "damaged" not in job.communicate(timeout=120)[0]
     check_goes_on_as_unbroken(godwit, max(godwit.steps("out/checkpoints")))
+
+
+def test_a_job_that_is_killed_at_any_moment_ends_with_the_right_digest(godwit):
+    """GODWIT_KILLS=200 asks for more moments."""
+    settings = {**SMALL, "time.steps": 40}
+    whole = godwit.run(FLOW, settings=settings, out="whole")["digest"]
+    moments = random.Random(2)
+    for _ in range(int(os.environ.get("GODWIT_KILLS", 4))):
+        shutil.rmtree(godwit.folder / "out", ignore_errors=True)
+        job = godwit.start(*LATEST, ranks=moments.randint(1, 3), settings={
+            **settings, "checkpoint.every": 1, "checkpoint.keep": 1, "output.snapshot_every": 2})
+        wait_until((godwit.folder / "out/.lock").exists)
+        ranks = ranks_of(job)
+        time.sleep(moments.uniform(0, 0.1))
+        subprocess.run(["kill", "-KILL", *map(str, ranks)], capture_output=True)
+        job.communicate(timeout=120)
+        assert "damaged" not in godwit(*LATEST, settings=settings).stdout
+        assert godwit.report()["digest"] == whole
+        assert godwit.diagnostics()[-1] == godwit.diagnostics("whole")[-1]
+
+
+def test_of_two_jobs_with_one_folder_the_second_is_refused_and_harms_nothing(godwit):
+    job = godwit.start(*LATEST, ranks=1, settings=ENDLESS)
+    try:
+        wait_until((godwit.folder / "out/diagnostics.csv").exists)
+        assert "another run is writing" in godwit.error(CONFIGS / FLOW, ranks=1, settings=SMALL)
+        os.kill(ranks_of(job)[0], signal.SIGUSR1)
+        job.communicate(timeout=120)
+    finally:
+        job.terminate()
+    check_stopped(godwit)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has reserved its memory already")
+def test_a_rank_that_runs_out_of_memory_ends_the_job(godwit):
+    # The clump is on its way to the second rank, which gets no more memory than it has.
+    job = godwit.start(CONFIGS / "clump.yaml", settings={
+        "balance.enabled": "false", "time.steps": 10**6, "output.dir": "out"})
+    try:
+        wait_until((godwit.folder / "out/diagnostics.csv").exists)
+        for rank in ranks_of(job):
+            pages = int(Path(f"/proc/{rank}/statm").read_text().split()[0])
+            limit = pages * resource.getpagesize() + 20_000_000
+            resource.prlimit(rank, resource.RLIMIT_AS, (limit, limit))
+        log = job.communicate(timeout=120)[0]
+    finally:
+        job.terminate()
+    assert job.returncode == 1
+    assert re.search(r"error on rank 1: step \d+: out of memory: \d+ bytes for the particles", log)
+
+
+@pytest.mark.parametrize("rank, fault", [
+    (0, "fallocate 1"), (0, "pwrite 1"), (0, "pwrite 3"), (0, "fallocate 2"), (1, "pwrite 1"),
+    (1, "pwrite 6"), (0, "fsync 1"), (1, "fsync 1"), (0, "fsync 2"), (0, "rename 1")])
+def test_a_disk_that_fills_at_any_stage_of_a_write_loses_nothing(godwit, rank, fault):
+    settings = {**SMALL, "checkpoint.every": 5, "checkpoint.keep": 1}
+    godwit(*LATEST, settings={**settings, "time.steps": 5})
+    launcher, _, _, *program = godwit.command(*LATEST, settings=settings)
+    ranks = [["-n", "1", *program], ["-n", "1", *program]]
+    ranks[rank][2:2] = ["env", f"LD_PRELOAD={os.environ['GODWIT_FAULTS']}", f"GODWIT_FAULT={fault}"]
+    done = subprocess.run([launcher, *ranks[0], ":", *ranks[1]], cwd=godwit.folder, timeout=120,
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert re.search(r"step_000010.h5 .* was not written: on rank \d, ", done.stderr)
+    assert os.listdir(godwit.folder / "out/checkpoints") == ["step_000005.h5"]
+    assert "Restarted at step 5" in godwit(*LATEST, ranks=1, settings={
+        **settings, "time.steps": 5}).stdout
+
+
+def test_a_table_that_cannot_grow_ends_the_job_with_rank_and_step(godwit):
+    job = godwit.start(*LATEST, settings={**ENDLESS, "output.diagnostics_every": 1})
+    try:
+        wait_until((godwit.folder / "out/diagnostics.csv").exists)
+        for rank in ranks_of(job):
+            resource.prlimit(rank, resource.RLIMIT_FSIZE, (1000, 1000))
+        log = job.communicate(timeout=120)[0]
+    finally:
+        job.terminate()
+    assert job.returncode == 1
+    assert re.search(r"error on rank 0: step \d+: cannot write out/diagnostics.csv: File too", log)
 
 
 def test_a_full_disk_ends_the_job_and_leaves_the_earlier_checkpoints(godwit):

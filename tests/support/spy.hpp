@@ -16,9 +16,14 @@ struct Spy {
   std::int64_t persistent_starts = 0;
   std::int64_t graphs = 0;
   int largest_tag = 0;
+  std::int64_t open_requests = 0;  // but not the persistent ones
+  std::int64_t duplicates = 0;  // of communicators
 
   /// How many times `MPI_Test` denies that a complete request is complete.
   int test_lag = 0;
+  /// Whether MPI takes the liberties that its standard allows, at random: calls are late, messages
+  /// from different ranks overtake each other, and persistent requests start in any order.
+  bool chaos = false;
 };
 
 extern Spy spy;

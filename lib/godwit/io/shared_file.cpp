@@ -95,23 +95,32 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
   }
   MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_SUM, comm.get());
 
+  const auto together = [&](const std::function<void()>& work) {
+    comm.agree<SharedError>([&] {
+      try {
+        work();
+      } catch (const std::exception& error) {
+        throw std::runtime_error(fmt::format("on rank {}, {}", comm.rank(), error.what()));
+      }
+    });
+  };
   WriteTimes times;
   try {
-    comm.agree<SharedError>([&] {
+    together([&] {
       if (comm.rank() == 0) create(partial, bytes + structure_bytes, lay_out);
     });
     {
       std::optional<InFolder> folder;
       std::optional<h5::Handle> file;
-      comm.agree<SharedError>([&] { folder.emplace(partial.parent_path()); });
-      comm.agree<SharedError>(
+      together([&] { folder.emplace(partial.parent_path()); });
+      together(
           [&] { file.emplace(h5::open_shared_file(comm, partial.filename())); });
-      comm.agree<SharedError>([&] { write_pieces(file.value(), pieces); });
+      together([&] { write_pieces(file.value(), pieces); });
     }
     const Stopwatch verifying;
-    comm.agree<SharedError>([&] { verify(partial, pieces); });
+    together([&] { verify(partial, pieces); });
     times.verifying = verifying.seconds();
-    comm.agree<SharedError>([&] {
+    together([&] {
       if (comm.rank() == 0) publish(partial, path);
     });
   } catch (const SharedError& error) {

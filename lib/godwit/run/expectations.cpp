@@ -25,6 +25,7 @@ Expectations::Expectations(const Section& config, const Names& names) {
   if (text.size() != 16 || std::from_chars(text.data(), end, digest.emplace(), 16).ptr != end) {
     section.refuse("digest", "expected 16 hexadecimal digits, but found " + excerpt(text));
   }
+  section.respell("digest", text);
 }
 
 std::vector<Check> Expectations::check(const Figures& found) const {

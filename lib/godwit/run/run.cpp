@@ -1,3 +1,4 @@
+#include "godwit/comm/errors.hpp"
 #include "godwit/run/run.hpp"
 
 #include <fmt/core.h>
@@ -33,9 +34,16 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
   };
 
   while (!simulation.done()) {
+    const std::int64_t step = state.step + 1;
+    try {
     record(timer.advance(simulation, stop_wish(output.checkpoint_seconds())));
     if (output.files_due()) record(simulation.collect());
     output.write();
+    } catch (const SharedError&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw std::runtime_error(fmt::format("step {}: {}", step, error.what()));
+    }
   }
   record(simulation.collect());
   return last;

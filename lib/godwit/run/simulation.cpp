@@ -61,7 +61,6 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   // The ranks' timelines start together.
   if (step <= last_timeline_step_ && state_.phases.events().empty()) MPI_Barrier(state_.comm.get());
   state_.phases.record(step <= last_timeline_step_ ? std::optional(step) : std::nullopt);
-  try {
     const Stopwatch watch;
     problem_.model->step(state_);
     state_.step = step;
@@ -77,11 +76,6 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
       diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
     });
     return previous;
-  } catch (const SharedError&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw std::runtime_error(fmt::format("step {}: {}", step, error.what()));
-  }
 }
 
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {
