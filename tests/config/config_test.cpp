@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "godwit/config/parse.hpp"
 #include "godwit/config/text.hpp"
 #include "support.hpp"
 

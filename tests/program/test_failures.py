@@ -62,8 +62,9 @@ def laughs(levels):
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory is past the cap")
 @pytest.mark.parametrize("text, part", [
     ("# " + "x" * 5_000_000, "at most 4194304 bytes"),
-    ("a: " + "[" * 2_000_000, "nested more than 32 deep"),
-    ("a: " + "{a: " * 1_000_000, "nested more than 32 deep"),
+    ("a: " + "[" * 4_000_000, "more than 500000 values"),
+    ("a: " + "[" * 490_000, "nested more than 32 deep"),
+    ("a: " + "{a: " * 490_000, "nested more than 32 deep"),
     ("- " * 2_000_000, "nested more than 32 deep"),
     ("a: [" + "0," * 2_000_000 + "]", "more than 500000 values"),
     (laughs(25), "more than 500000 values"),
@@ -74,7 +75,8 @@ def laughs(levels):
 def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(godwit, text, part):
     (godwit.folder / "big.yaml").write_text(text)
     launcher, *rest = godwit.command("check", "big.yaml", ranks=1)
-    done = subprocess.run([launcher, *rest[:2], "prlimit", "--data=500000000", "--cpu=10", *rest[2:]],
+    caps = ["prlimit", "--data=500000000", "--cpu=10"]
+    done = subprocess.run([launcher, *rest[:2], *caps, *rest[2:]],
                           cwd=godwit.folder, stdin=subprocess.DEVNULL, capture_output=True,
                           text=True, timeout=120)
     assert done.returncode == 2 and part in done.stderr, done.stderr[:1000]

@@ -127,13 +127,12 @@ struct Leg {
       : ranks(dice.whole(1, static_cast<int>(std::min<std::int64_t>(
                                 most_ranks, Box{{}, problem.cells}.volume())))),
         settings(problem.settings) {
-    settings.insert(settings.end(),
-                    {"exchange.protocol=" + dice.of(protocol_names()),
-                     "exchange.fan_out=" + dice.of({"2", "3", "8"}),
-                     "exchange.gpu_aware=" + dice.of({"auto", "off"}),
-                     "balance.enabled=" + dice.of({"true", "true", "false"}),
-                     "balance.urgent=" + dice.of({"1.01", "1.12"}),
-                     "balance.min_cells=" + dice.of({"1", "2"})});
+    settings.insert(settings.end(), {"exchange.protocol=" + dice.of(protocol_names()),
+                                     "exchange.fan_out=" + dice.of({"2", "3", "8"}),
+                                     "exchange.gpu_aware=" + dice.of({"auto", "off"}),
+                                     "balance.enabled=" + dice.of({"true", "true", "false"}),
+                                     "balance.urgent=" + dice.of({"1.01", "1.12"}),
+                                     "balance.min_cells=" + dice.of({"1", "2"})});
   }
 
   int ranks;

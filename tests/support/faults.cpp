@@ -28,7 +28,8 @@ bool fails(const std::string& call, const std::string& path) {
 
 bool fails(const std::string& call, int file) {
   std::error_code closed;
-  return fails(call, std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed));
+  return fails(call,
+               std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed));
 }
 
 template <class Function>

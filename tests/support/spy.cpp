@@ -139,7 +139,8 @@ int MPI_Test(MPI_Request* request, int* complete, MPI_Status* status) {
 }
 
 int MPI_Testall(int count, MPI_Request* requests, int* complete, MPI_Status* statuses) {
-  return closing(count, requests, [&] { return PMPI_Testall(count, requests, complete, statuses); });
+  return closing(count, requests,
+                 [&] { return PMPI_Testall(count, requests, complete, statuses); });
 }
 
 int MPI_Wait(MPI_Request* request, MPI_Status* status) {

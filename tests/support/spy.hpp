@@ -17,7 +17,7 @@ struct Spy {
   std::int64_t graphs = 0;
   int largest_tag = 0;
   std::int64_t open_requests = 0;  // but not the persistent ones
-  std::int64_t duplicates = 0;  // of communicators
+  std::int64_t duplicates = 0;     // of communicators
 
   /// How many times `MPI_Test` denies that a complete request is complete.
   int test_lag = 0;

@@ -76,6 +76,16 @@ Communicator Communicator::graph(std::span<const int> neighbors) const {
   return result;
 }
 
+double Communicator::reduce(double value, MPI_Op op) const {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, comm_);
+  return value;
+}
+
+std::int64_t Communicator::reduce(std::int64_t value, MPI_Op op) const {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, op, comm_);
+  return value;
+}
+
 std::optional<std::uint64_t> Communicator::least(std::optional<std::uint64_t> value) const {
   // Shifted into a signed range: some MPIs take the minimum of unsigned numbers as signed ones.
   constexpr std::uint64_t shift = std::uint64_t{1} << 63;

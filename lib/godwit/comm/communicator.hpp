@@ -47,6 +47,16 @@ class Communicator {
   /// The same ranks, each with these neighbours. Being a neighbour must be mutual.
   Communicator graph(std::span<const int> neighbors) const;
 
+  /// Of each rank's `double` or `std::int64_t`.
+  template <class T>
+  T sum(T value) const {
+    return reduce(value, MPI_SUM);
+  }
+  template <class T>
+  T max(T value) const {
+    return reduce(value, MPI_MAX);
+  }
+
   /// The least of the values that ranks have.
   std::optional<std::uint64_t> least(std::optional<std::uint64_t> value) const;
 
@@ -66,6 +76,8 @@ class Communicator {
  private:
   Communicator() = default;
   void adopt(MPI_Comm comm);
+  double reduce(double value, MPI_Op op) const;
+  std::int64_t reduce(std::int64_t value, MPI_Op op) const;
   Communicator split(int part, int order) const;
   std::optional<std::string> first_failure(const std::function<void()>& work) const;
 

@@ -41,8 +41,7 @@ class PostOffice::Delivery {
     }
     places_.reserve(indices.size());
     for (const int rank : homes) places_.push_back(next[partners_->find(rank)]++);
-    most_ = std::ssize(indices);
-    MPI_Allreduce(MPI_IN_PLACE, &most_, 1, MPI_INT64_T, MPI_MAX, office.comm_.get());
+    most_ = office.comm_.max<std::int64_t>(std::ssize(indices));
   }
 
   /// Where the letter for the i-th index lies among those that go out, and its answer too.

@@ -4,12 +4,14 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "godwit/comm/errors.hpp"
@@ -168,6 +170,12 @@ std::string likely_cause(const std::string& text) {
 }
 
 Node parse(const std::string& text, const Locator& locate, bool overriding) {
+  // yaml-cpp scans all of a nested [...] before it reports any of it, at 300 bytes for a bracket.
+  const auto starts_value = [](char c) { return c == '[' || c == '{' || c == ','; };
+  if (std::cmp_greater(std::count_if(text.begin(), text.end(), starts_value), max_config_values)) {
+    throw InputError(fmt::format("{}: the config has more than {} values",
+                                 locate(YAML::Mark::null_mark()), max_config_values));
+  }
   std::istringstream stream(text);
   Builder builder(locate, overriding);
   try {

@@ -29,7 +29,9 @@ std::string device_name() {
 }
 
 std::optional<bool> mpi_supports_gpu() {
-#if defined(KOKKOS_ENABLE_CUDA) && \
+#if defined(KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC)
+  return std::nullopt;  // MPI's answer does not cover memory from cudaMallocAsync.
+#elif defined(KOKKOS_ENABLE_CUDA) && \
     (defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(GODWIT_MPICH_QUERIES))
   return MPIX_Query_cuda_support() != 0;
 #elif defined(KOKKOS_ENABLE_HIP) && defined(OMPI_HAVE_MPI_EXT_ROCM)

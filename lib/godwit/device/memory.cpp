@@ -11,7 +11,7 @@
 namespace godwit {
 
 void require_memory(const Communicator& comm, const std::string& cause, double bytes) {
-  MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm.node().get());
+  bytes = comm.node().sum(bytes);
   comm.agree<InputError>([&] {
     if (bytes <= physical_memory_bytes()) return;
     throw InputError(fmt::format(

@@ -125,8 +125,7 @@ Balancer::Candidate Balancer::assess(const Level& level, const Histogram& histog
 
 Cut Balancer::choose(const Level& level, const Box& box, const std::vector<Dot>& dots,
                      const Cut& current) const {
-  auto samples = static_cast<double>(dots.size());
-  MPI_Allreduce(MPI_IN_PLACE, &samples, 1, MPI_DOUBLE, MPI_SUM, level.comm.get());
+  const double samples = level.comm.sum(static_cast<double>(dots.size()));
   // Loads that are closer than this cannot be told apart, or are not worth it.
   const double noise = std::min(0.005 + 3 / std::sqrt(samples + 1), 0.03);
 

@@ -26,8 +26,7 @@ struct Depositor {
   }
 
   /// Calls `terms(add)`, in which `add(offset, array)` adds to the field's words from `at + offset`
-  /// on.
-  /// None is past `at + reach`.
+  /// on. None is past `at + reach`.
   template <class Terms>
   KOKKOS_FORCEINLINE_FUNCTION void add(std::int64_t at, std::int64_t reach,
                                        const Terms& terms) const {

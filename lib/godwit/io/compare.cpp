@@ -176,7 +176,7 @@ class Comparer {
         }
       }
     });
-    MPI_Allreduce(MPI_IN_PLACE, &strangers, 1, MPI_INT64_T, MPI_SUM, comm_->get());
+    strangers = comm_->sum(strangers);
     if (const auto id = comm_->least(least)) {
       say(name, fmt::format("{} only in {}, the first with id {}", strangers, asker.name(), *id),
           true);

@@ -49,6 +49,11 @@ Handle string_type(std::size_t length) {
 
 }  // namespace
 
+void start() {
+  H5dont_atexit();
+  check(H5open());
+}
+
 void check(std::int64_t status) {
   if (status >= 0) return;
   std::string cause;

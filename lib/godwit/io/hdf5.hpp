@@ -22,6 +22,10 @@ struct Slab {
   Shape count;
 };
 
+/// Call it before MPI starts. HDF5 then does not clean up at exit or in `MPI_Finalize`, where it
+/// crashes if a file has failed to close. Every handle has an owner, so nothing is left to clean.
+void start();
+
 /// Throws HDF5's own account of what went wrong, if `status` is negative.
 void check(std::int64_t status);
 

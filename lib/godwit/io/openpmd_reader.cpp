@@ -103,6 +103,9 @@ OpenPmdFile::OpenPmdFile(const std::filesystem::path& path, std::optional<std::i
   if (!h5::has_attribute(file_, "openPMD") || !h5::exists(file_, "data")) {
     throw std::runtime_error("it is not openPMD: there is no attribute openPMD, or no group /data");
   }
+  if (const std::string version = h5::text(file_, "openPMD"); !version.starts_with("1.")) {
+    throw std::runtime_error(fmt::format("it is openPMD {:.20}, and Godwit reads 1.x", version));
+  }
   std::map<std::int64_t, std::string> names;
   std::vector<std::int64_t> steps;
   for (const std::string& name : h5::children(h5::open(file_, "data"))) {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <exception>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -52,13 +53,20 @@ void write_pieces(h5::Handle& file, const std::vector<Piece>& pieces) {
       if (!first_error) first_error = std::current_exception();
     }
   };
+  std::map<std::string, h5::Handle> datasets;  // Opening and closing them is collective.
   for (const Piece& piece : pieces) {
     attempt([&] {
-      const h5::Handle dataset = h5::open(file, piece.dataset);
-      h5::write(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), piece.values().data(),
+      if (!datasets.contains(piece.dataset)) {
+        datasets.emplace(piece.dataset, h5::open(file, piece.dataset));
+      }
+      const h5::Handle& dataset = datasets.at(piece.dataset);
+      const auto values = piece.values();
+      if (values.empty() && !piece.collective) return;
+      h5::write(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), values.data(),
                 piece.collective);
     });
   }
+  datasets.clear();
   attempt([&] { h5::check(H5Fflush(file, H5F_SCOPE_GLOBAL)); });  // Closing does not sync.
   attempt([&] { file.close(); });
   if (first_error) std::rethrow_exception(first_error);
@@ -93,7 +101,7 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
     bytes += std::accumulate(piece.slab.count.begin(), piece.slab.count.end(),
                              std::int64_t{sizeof(double)}, std::multiplies<>());
   }
-  MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_SUM, comm.get());
+  bytes = comm.sum(bytes);
 
   const auto together = [&](const std::function<void()>& work) {
     comm.agree<SharedError>([&] {
@@ -113,8 +121,7 @@ WriteTimes write_shared_file(const Communicator& comm, const fs::path& path,
       std::optional<InFolder> folder;
       std::optional<h5::Handle> file;
       together([&] { folder.emplace(partial.parent_path()); });
-      together(
-          [&] { file.emplace(h5::open_shared_file(comm, partial.filename())); });
+      together([&] { file.emplace(h5::open_shared_file(comm, partial.filename())); });
       together([&] { write_pieces(file.value(), pieces); });
     }
     const Stopwatch verifying;

@@ -11,11 +11,12 @@
 
 namespace godwit {
 
-/// A slab of a dataset of 8-byte values that this rank writes.
+/// A slab of a dataset of 8-byte values that this rank writes. All ranks name the same datasets in
+/// the same order, with an empty slab if need be.
 struct Piece {
   std::string dataset;
   h5::Slab slab;
-  /// Whether all ranks write a piece of this dataset together. They list such pieces in one order.
+  /// Whether all ranks write a piece of this dataset together.
   bool collective;
   /// The values' bits, on the host, valid until another piece is asked for.
   std::function<std::span<const double>()> values;

@@ -215,8 +215,7 @@ void Source::for_each_batch_alive(const State& state, const Particles& particles
         office.post(ids, rows);
       });
 
-  std::int64_t most = particles.size();
-  MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT64_T, MPI_MAX, state.comm.get());
+  const std::int64_t most = state.comm.max(particles.size());
   Staged<double> buffer("ids", host_transport);
   for (std::int64_t first = 0; first < most; first += batch) {
     const std::int64_t count = std::clamp<std::int64_t>(particles.size() - first, 0, batch);

@@ -109,9 +109,7 @@ void Balancing::follow(State& state, Model& model, const Load& load, std::int64_
     model.attach(state);
     ++rebalances_;
   }
-  double seconds = watch.seconds();
-  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, state.comm.get());
-  trigger_.balanced(seconds);
+  trigger_.balanced(state.comm.max(watch.seconds()));
 }
 
 }  // namespace godwit

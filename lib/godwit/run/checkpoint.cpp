@@ -1,28 +1,13 @@
 #include "godwit/run/checkpoint.hpp"
 
-#include <fmt/core.h>
-
 #include <bit>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-#include <sstream>
 
-#include "godwit/comm/errors.hpp"
 #include "godwit/comm/reduction.hpp"
-#include "godwit/device/memory.hpp"
-#include "godwit/io/openpmd_reader.hpp"
 #include "godwit/run/build_info.hpp"
 #include "godwit/run/verify.hpp"
 
 namespace godwit {
 namespace {
-
-/// A file that does not hold what was written to it.
-class Damaged : public SharedError {
- public:
-  using SharedError::SharedError;
-};
 
 WriteTimes write(const fs::path& path, const Problem& problem, const State& state,
                  const Selection& selection, const std::function<void(hid_t)>& annotate) {
@@ -31,208 +16,6 @@ WriteTimes write(const fs::path& path, const Problem& problem, const State& stat
                     &state.blocks, state.species,           schema.meshes,
                     state.fields,  to_yaml(problem.config), build_info().version};
   return write_openpmd(state.comm, path, frame, selection, annotate);
-}
-
-/// The running sums of a state, by the names of their attributes.
-template <class AnyState>
-auto running_sums(AnyState& state, const Schema& schema) {
-  std::map<std::string, decltype(&state.created.count)> sums{
-      {"godwitSum_created", &state.created.count},
-      {"godwitSum_created_ids", &state.created.ids},
-      {"godwitSum_absorbed", &state.absorbed.count},
-      {"godwitSum_absorbed_ids", &state.absorbed.ids}};
-  for (std::size_t i = 0; i < schema.totals.size(); ++i) {
-    sums["godwitSum_" + schema.totals[i]] = &state.totals[i];
-  }
-  return sums;
-}
-
-using TallyWords = std::array<std::uint64_t, 3>;
-
-std::uint64_t fingerprint(const Problem& problem) {
-  return problem.particle_file ? problem.particle_file->fingerprint() : 0;
-}
-
-void scatter_cells(const FieldView<double>& field, int component, const Box& box,
-                   std::span<const double> values) {
-  for_each_cell(
-      "restart:cells", box,
-      KOKKOS_LAMBDA(const Int3& cell) { field(cell, component) = values[box.index(cell)]; });
-}
-
-/// Reads one checkpoint into a state. Whatever fails in the file, all ranks throw `Damaged`.
-class Reader {
- public:
-  Reader(fs::path path, const Problem& problem, State& state)
-      : path_(std::move(path)), problem_(&problem), state_(&state) {}
-
-  void read(Balancing& balancing) {
-    // A file that cannot be opened at all is not damaged, and is not to be passed over.
-    state_->comm.agree<InputError>([&] {
-      if (!std::ifstream(path_).is_open()) refuse(std::strerror(errno));
-    });
-    agree([&] { file_.emplace(path_); });
-    require_same_problem();
-    const Schema schema = problem_->model->schema();
-    std::vector<Dot> dots;
-    agree([&] {
-      for (Particles& particles : state_->species) {
-        particles.resize(0);  // A damaged checkpoint may have left some.
-        const auto sample = sample_positions(balancing, open_columns(particles.species()));
-        dots.insert(dots.end(), sample.begin(), sample.end());
-      }
-    });
-    balancing.fit(*state_, std::move(dots));
-    for (Particles& particles : state_->species) read_particles(particles);
-    agree([&] {
-      for (std::size_t m = 0; m < schema.meshes.size(); ++m) {
-        read_mesh(schema.meshes[m], state_->fields[m].view());
-      }
-    });
-
-    std::string expected;
-    agree([&] {
-      expected = h5::text(file().root(), "godwitDigest");
-      for (const auto& [name, sum] : running_sums(*state_, schema)) {
-        const auto words = h5::numbers<std::uint64_t>(file().root(), name);
-        const TallyWords whole{words.at(0), words.at(1), words.at(2)};
-        *sum = state_->comm.rank() == 0 ? std::bit_cast<Tally>(whole) : Tally{};
-      }
-    });
-    const std::string found = format_digest(compute_digest(*state_));
-    if (found != expected) {
-      throw Damaged(fmt::format("its contents have the digest {}, not {}", found, expected));
-    }
-    state_->step = file().step();
-  }
-
- private:
-  const OpenPmdFile& file() const { return file_.value(); }
-  void agree(const std::function<void()>& work) const { state_->comm.agree<Damaged>(work); }
-
-  [[noreturn]] void refuse(const std::string& why) const {
-    throw InputError(fmt::format("cannot restart from {}: {}", path_.string(), why));
-  }
-
-  void require_same_problem() const {
-    std::uint32_t format = 0;
-    std::string config;
-    std::uint64_t particle_file = 0;
-    agree([&] {
-      if (!h5::has_attribute(file().root(), "godwitFormat")) return;
-      format = h5::number<std::uint32_t>(file().root(), "godwitFormat");
-      if (format > checkpoint_format) return;
-      config = h5::text(file().root(), "godwitConfig");
-      particle_file = h5::number<std::uint64_t>(file().root(), "godwitParticleFile");
-    });
-    if (format == 0) refuse("it is not a checkpoint; particles.file can start a run from it");
-    if (format > checkpoint_format) {
-      refuse(fmt::format("its format, {}, is of a later release; this one reads up to {}", format,
-                         checkpoint_format));
-    }
-    if (const auto difference = problem_->difference_from(config)) refuse(*difference);
-    if (particle_file != fingerprint(*problem_)) {
-      refuse(problem_->locate("particles.file") +
-             ": has other particles than that run started from");
-    }
-    if (file().step() > problem_->steps) {
-      refuse(fmt::format("{}: is {}, but the checkpoint is at step {}",
-                         problem_->locate("time.steps"), problem_->steps, file().step()));
-    }
-  }
-
-  std::vector<Component> open_columns(const Species& species) const {
-    std::vector<Component> columns;
-    for (const std::string& path : column_paths(species)) {
-      columns.push_back(file().component(file().species_path(species.name), path));
-      if (columns.back().length() != columns.front().length() ||
-          columns.back().length() > problem_->model->particle_count()) {
-        throw std::runtime_error("record " + path + " has the wrong length");
-      }
-    }
-    return columns;
-  }
-
-  std::vector<Dot> sample_positions(const Balancing& balancing,
-                                    const std::vector<Component>& columns) const {
-    return balancing.sample(*state_, columns[0].length(), /*run=*/64,
-                            [&](std::int64_t first, std::int64_t count) {
-                              std::vector<Real3> positions(count);
-                              std::vector<double> values(count);
-                              for (int d = 0; d < 3; ++d) {
-                                columns[position_column + d].read(first, values);
-                                for (std::int64_t k = 0; k < count; ++k)
-                                  positions[k][d] = values[k];
-                              }
-                              return positions;
-                            });
-  }
-
-  /// Each rank reads an even share of the particles, and migration takes them to their owners.
-  void read_particles(Particles& particles) {
-    std::vector<Component> columns;
-    agree([&] { columns = open_columns(particles.species()); });
-    state_->add_in_batches(
-        particles, columns[0].length(), [&](std::int64_t first, std::int64_t number) {
-          agree([&] {
-            const Columns store = particles.columns();
-            for (int c = 0; c < store.count; ++c) {
-              upload(buffer_,
-                     store.words.subspan(c * store.stride + first, particles.size() - first),
-                     [&](std::span<double> values) { read_column(columns[c], c, number, values); });
-            }
-          });
-        });
-  }
-
-  void read_column(const Component& component, int column, std::int64_t first,
-                   std::span<double> values) const {
-    if (column == id_column) {
-      component.read(first, {reinterpret_cast<std::uint64_t*>(values.data()), values.size()});
-      return;
-    }
-    component.read(first, values);
-    if (column > id_column) return;
-    const Axis axis = state_->domain[column];
-    int outside = 0;
-    for (const double x : values) outside |= axis.contains(x) ? 0 : 1;
-    if (outside != 0) throw std::runtime_error("a particle is outside the domain");
-  }
-
-  void read_mesh(const Mesh& mesh, const FieldView<double>& field) {
-    const std::int64_t parts = 1 + state_->block.volume() / values_per_piece;
-    for (int c = 0; c < mesh.components; ++c) {
-      const Component component = file().component(file().meshes_path().value(),
-                                                   component_path(mesh.name, mesh.components, c));
-      for (std::int64_t part = 0; part < parts; ++part) {
-        const Box box = layers(state_->block, part, parts);
-        buffer_.reserve(box.volume());
-        component.read(slab_of(box), buffer_.wire().first(box.volume()));
-        buffer_.to_device(box.volume());
-        scatter_cells(field, c, box, buffer_.device());
-        fence();
-      }
-    }
-  }
-
-  fs::path path_;
-  const Problem* problem_;
-  State* state_;
-  std::optional<OpenPmdFile> file_;
-  Staged<double> buffer_{"restart buffer", host_transport};
-};
-
-/// The checkpoints in a folder, newest first, as the first rank sees them.
-std::vector<fs::path> newest_first(const Communicator& comm, const fs::path& folder) {
-  std::string names;
-  comm.agree<InputError>([&] {
-    if (comm.rank() != 0) return;
-    for (const auto& [step, path] : step_files(folder)) names += path.filename().string() + ' ';
-  });
-  std::istringstream list(comm.broadcast(names));
-  std::vector<fs::path> paths;
-  for (std::string name; list >> name;) paths.push_back(folder / name);
-  return {paths.rbegin(), paths.rend()};
 }
 
 }  // namespace
@@ -257,26 +40,6 @@ WriteTimes write_checkpoint(const fs::path& path, const Problem& problem, const 
   });
   times.writing = watch.seconds() - times.verifying;
   return times;
-}
-
-std::optional<fs::path> restore(const std::string& restart, const fs::path& folder,
-                                const Problem& problem, State& state, Balancing& balancing) {
-  const bool latest = restart == "latest";
-  const auto candidates =
-      latest ? newest_first(state.comm, folder) : std::vector{fs::path(restart)};
-  for (const fs::path& path : candidates) {
-    try {
-      Reader(path, problem, state).read(balancing);
-      return path;
-    } catch (const Damaged& error) {
-      const std::string fault = fmt::format("{} is damaged: {}", path.string(), error.what());
-      if (path == candidates.back()) {
-        throw InputError(fault + (latest ? "; there is no earlier checkpoint" : ""));
-      }
-      if (state.comm.rank() == 0) fmt::print("{}; trying the one before\n", fault);
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace godwit

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <array>
+#include <map>
 #include <string>
 
 #include "godwit/io/openpmd_writer.hpp"
-#include "godwit/run/balancing.hpp"
+#include "godwit/run/problem.hpp"
 
 namespace godwit {
 
@@ -16,10 +17,24 @@ inline constexpr std::uint32_t checkpoint_format = 1;
 WriteTimes write_snapshot(const fs::path& path, const Problem& problem, const State& state);
 WriteTimes write_checkpoint(const fs::path& path, const Problem& problem, const State& state);
 
-/// Collective. Fills a state that has no particles yet from the checkpoint that `--restart` names,
-/// and returns its path. `latest` is the newest good one in `folder`, or none if there is none at
-/// all. Throws `InputError` if no checkpoint is good, or if one is of another problem.
-std::optional<fs::path> restore(const std::string& restart, const fs::path& folder,
-                                const Problem& problem, State& state, Balancing& balancing);
+/// The running sums of a state, by the names of their attributes.
+template <class AnyState>
+auto running_sums(AnyState& state, const Schema& schema) {
+  std::map<std::string, decltype(&state.created.count)> sums{
+      {"godwitSum_created", &state.created.count},
+      {"godwitSum_created_ids", &state.created.ids},
+      {"godwitSum_absorbed", &state.absorbed.count},
+      {"godwitSum_absorbed_ids", &state.absorbed.ids}};
+  for (std::size_t i = 0; i < schema.totals.size(); ++i) {
+    sums["godwitSum_" + schema.totals[i]] = &state.totals[i];
+  }
+  return sums;
+}
+
+using TallyWords = std::array<std::uint64_t, 3>;
+
+inline std::uint64_t fingerprint(const Problem& problem) {
+  return problem.particle_file ? problem.particle_file->fingerprint() : 0;
+}
 
 }  // namespace godwit

@@ -47,7 +47,7 @@ void Output::begin(const std::optional<fs::path>& checkpoint) {
     }
   }
 
-  bool has_snapshots = false;
+  int snapshots = 0;
   on_first_rank<SharedError>([&] {
     OutputFolder& folder = folder_.value();
     folder.make_way(first_step_, checkpoint);
@@ -57,7 +57,7 @@ void Output::begin(const std::optional<fs::path>& checkpoint) {
     diagnostics_.emplace(folder.table(diagnostics_name, header));
     if (tracks_) track_table_.emplace(folder.table(tracks_name, tracks_->header()));
     index_.emplace(settings.dir / snapshots_name);
-    has_snapshots = !step_files(settings.dir / snapshots_name).empty();
+    snapshots = static_cast<int>(step_files(settings.dir / snapshots_name).size());
     if (const auto& previous = folder.previous()) {
       fmt::print("An earlier run's files were moved to {}\n", previous->string());
     }
@@ -65,8 +65,8 @@ void Output::begin(const std::optional<fs::path>& checkpoint) {
 
   sample_tracks();
   // A restart in place finds the snapshot of its first step there, if that step was due one.
-  MPI_Bcast(&has_snapshots, 1, MPI_CXX_BOOL, 0, state_->comm.get());
-  if (settings.snapshot_every > 0 && !has_snapshots) snapshot();
+  MPI_Bcast(&snapshots, 1, MPI_INT, 0, state_->comm.get());
+  if (settings.snapshot_every > 0 && snapshots == 0) snapshot();
   if (!checkpoint && first_step_ == problem_->steps && checkpoint_due()) this->checkpoint();
 }
 

@@ -68,7 +68,11 @@ ExchangeSettings read_exchange(const Section& config) {
       static_cast<int>(section.integer("fan_out", {2, 1'000'000}, settings.options.fan_out));
   const auto wish = static_cast<GpuAware>(section.choice("gpu_aware", {"auto", "on", "off"}, 0));
   try {
-    settings.transport = choose_transport(wish, on_gpu, mpi_supports_gpu());
+    // What an MPI says of GPU memory does not cover its neighbourhood collectives.
+    settings.transport = choose_transport(wish, on_gpu,
+                                          settings.protocol == "neighbor" && wish != GpuAware::on
+                                              ? std::nullopt
+                                              : mpi_supports_gpu());
   } catch (const std::runtime_error& error) {
     section.refuse("gpu_aware", error.what());
   }

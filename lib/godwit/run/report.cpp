@@ -67,8 +67,7 @@ Report::Report(Simulation& simulation, const Summary& last, const StepTimer& tim
       digest(compute_digest(simulation.state())),
       figures(simulation.problem().model->figures(simulation.state(), history)),
       checks(simulation.checks(digest)),
-      peak_memory(peak_memory_bytes()) {
-  MPI_Allreduce(MPI_IN_PLACE, &peak_memory, 1, MPI_INT64_T, MPI_MAX, simulation.state().comm.get());
+      peak_memory(simulation.state().comm.max(peak_memory_bytes())) {
   if (step < simulation.problem().steps) return;
   for (Check check : simulation.problem().expected.check(figures)) {
     // A figure that the history lacks has failed, unless a restart has left the history behind.

@@ -1,10 +1,11 @@
-#include "godwit/comm/errors.hpp"
 #include "godwit/run/run.hpp"
 
 #include <fmt/core.h>
 
+#include <exception>
 #include <utility>
 
+#include "godwit/comm/errors.hpp"
 #include "godwit/run/overview.hpp"
 #include "godwit/run/progress.hpp"
 #include "godwit/run/report.hpp"
@@ -36,9 +37,9 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
   while (!simulation.done()) {
     const std::int64_t step = state.step + 1;
     try {
-    record(timer.advance(simulation, stop_wish(output.checkpoint_seconds())));
-    if (output.files_due()) record(simulation.collect());
-    output.write();
+      record(timer.advance(simulation, stop_wish(output.checkpoint_seconds())));
+      if (output.files_due()) record(simulation.collect());
+      output.write();
     } catch (const SharedError&) {
       throw;
     } catch (const std::exception& error) {
@@ -49,10 +50,8 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
   return last;
 }
 
-}  // namespace
-
-bool run(const Communicator& comm, Problem problem, const std::optional<std::string>& restart) {
-  Simulation simulation(comm, std::move(problem));
+bool run_to_verdict(Simulation& simulation, const std::optional<std::string>& restart) {
+  const Communicator& comm = simulation.state().comm;
   Output output(simulation);
   if (comm.rank() == 0) say(comm, banner(simulation.problem(), simulation.state().blocks) + '\n');
 
@@ -80,6 +79,23 @@ bool run(const Communicator& comm, Problem problem, const std::optional<std::str
   say(comm, report.table());
   output.write_report(comm.rank() == 0 ? report.yaml(simulation.problem()) : "");
   return report.passed();
+}
+
+}  // namespace
+
+bool run(const Communicator& comm, Problem problem, const std::optional<std::string>& restart) {
+  std::exception_ptr failure;
+  {
+    Simulation simulation(comm, std::move(problem));
+    try {
+      return run_to_verdict(simulation, restart);
+    } catch (const SharedError&) {
+      // While an exception is in flight, owners leave their collectives alone. Here all ranks are
+      // together, so requests can be completed and windows freed, as `MPI_Finalize` requires.
+      failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(failure);
 }
 
 }  // namespace godwit

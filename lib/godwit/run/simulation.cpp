@@ -6,9 +6,9 @@
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/device/memory.hpp"
-#include "godwit/run/checkpoint.hpp"
 #include "godwit/run/footprint.hpp"
 #include "godwit/run/output_folder.hpp"
+#include "godwit/run/restart.hpp"
 #include "godwit/run/verify.hpp"
 
 namespace godwit {
@@ -61,21 +61,21 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   // The ranks' timelines start together.
   if (step <= last_timeline_step_ && state_.phases.events().empty()) MPI_Barrier(state_.comm.get());
   state_.phases.record(step <= last_timeline_step_ ? std::optional(step) : std::nullopt);
-    const Stopwatch watch;
-    problem_.model->step(state_);
-    state_.step = step;
-    const double seconds = watch.seconds();
+  const Stopwatch watch;
+  problem_.model->step(state_);
+  state_.step = step;
+  const double seconds = watch.seconds();
 
-    const auto previous = state_.phases("diagnostics", [&] { return diagnostics_.collect(); });
-    stopped_ = diagnostics_.stop_wished();
-    state_.phases("balance", [&] {
-      balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
-    });
-    state_.phases("diagnostics", [&] {
-      const bool measure = stopped_ || problem_.due(step, problem_.output.diagnostics_every);
-      diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
-    });
-    return previous;
+  const auto previous = state_.phases("diagnostics", [&] { return diagnostics_.collect(); });
+  stopped_ = diagnostics_.stop_wished();
+  state_.phases("balance", [&] {
+    balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
+  });
+  state_.phases("diagnostics", [&] {
+    const bool measure = stopped_ || problem_.due(step, problem_.output.diagnostics_every);
+    diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
+  });
+  return previous;
 }
 
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {

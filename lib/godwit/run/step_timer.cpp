@@ -5,14 +5,8 @@
 namespace godwit {
 namespace {
 
-double reduce(const Communicator& comm, double value, MPI_Op op) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, comm.get());
-  return value;
-}
-
 PhaseTime over_ranks(const Communicator& comm, std::string name, double seconds) {
-  return {std::move(name), reduce(comm, seconds, MPI_MIN),
-          reduce(comm, seconds, MPI_SUM) / comm.size(), reduce(comm, seconds, MPI_MAX)};
+  return {std::move(name), -comm.max(-seconds), comm.sum(seconds) / comm.size(), comm.max(seconds)};
 }
 
 }  // namespace
@@ -53,16 +47,16 @@ Timing StepTimer::timing(State& state) const {
   }
   timing.phases.push_back(over_ranks(comm, "other", other));
 
-  const double sent = reduce(comm, static_cast<double>(state.sent.particles), MPI_SUM);
+  const double sent = comm.sum(static_cast<double>(state.sent.particles));
   const auto per_rank_and_step = [&](std::int64_t count) {
-    return reduce(comm, static_cast<double>(count), MPI_SUM) / comm.size() /
+    return comm.sum(static_cast<double>(count)) / comm.size() /
            static_cast<double>(std::max<std::int64_t>(steps_, 1));
   };
   timing.messages = per_rank_and_step(state.sent.traffic.messages);
   timing.bytes = per_rank_and_step(state.sent.traffic.bytes);
   timing.partners = per_rank_and_step(state.sent.partners);
-  const double timed = reduce(comm, timed_particle_steps_, MPI_SUM);
-  if (const double all = reduce(comm, particle_steps_, MPI_SUM); all > 0) {
+  const double timed = comm.sum(timed_particle_steps_);
+  if (const double all = comm.sum(particle_steps_); all > 0) {
     timing.particle_steps_per_s = timed / timing.whole.max;
     timing.migrated_fraction = sent / all;
   }

@@ -40,32 +40,58 @@ struct Places {
   Lanes<std::int64_t> word;
 };
 
-/// du/dt = (q / m) (E + v x B), by the scheme of Boris: half of E, a rotation, the other half.
-struct Boris {
-  /// Advances the particles' u. It has several short loops, since a CPU cannot overlap the roots
-  /// and quotients of one pass through a long loop with those of the next.
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Grid& grid, const Columns& particles,
-                                              const Chunk& chunk, const Places& places) const {
-    Vectors electric;
-    Vectors magnetic;
-    chunk.for_each_lane([&](std::int64_t j) {
-      electric.set(j, grid.electric(e, places.word[j], places.within[j]));
-      magnetic.set(j, grid.magnetic(b, places.word[j], places.within[j]));
-    });
-    chunk.for_each_lane([&](std::int64_t j) {
-      const Real3 before =
-          plus(particles.vector(u_column, chunk.first + j), half_kick, electric[j]);
-      const double turn = half_kick / lorentz_factor(before);
-      const Real3 halfway = plus(before, turn, cross(before, magnetic[j]));
-      const double rest = 2 * turn / (1 + turn * turn * dot(magnetic[j], magnetic[j]));
-      const Real3 turned = plus(before, rest, cross(halfway, magnetic[j]));
-      particles.set_vector(u_column, chunk.first + j, plus(turned, half_kick, electric[j]));
+/// E and B around the particles of a chunk. Copying them value by value, and interpolating
+/// afterwards, is faster on a CPU than its instructions for gathering.
+struct Surroundings {
+  KOKKOS_FORCEINLINE_FUNCTION Surroundings(const Grid& grid, std::span<const double> e,
+                                           std::span<const double> b, const Chunk& chunk,
+                                           const Places& places) {
+    for (int j = 0; j < chunk.length; ++j) {
+      const auto e_cell = e.subspan(places.word[j]);
+      const auto b_cell = b.subspan(places.word[j]);
+      for_each_axis([&](int d) {
+        unroll<4>([&](int k) { edges[d][k][j] = e_cell[grid.edge(d, k)]; });
+        unroll<2>([&](int k) { faces[d][k][j] = b_cell[d + k * grid.next[d]]; });
+      });
+      prefetch(e_cell.data(), grid.ahead());
+      prefetch(b_cell.data(), grid.ahead());
+    }
+  }
+
+  /// Each component is linear across its edges and constant along them, as a particle's current is,
+  /// so that the work done on particles is the energy that E loses.
+  KOKKOS_FORCEINLINE_FUNCTION Real3 electric(std::int64_t j, const Real3& within) const {
+    return per_axis([&](int d) {
+      const double p = within[(d + 1) % 3];
+      return mix(mix(edges[d][0][j], edges[d][1][j], p), mix(edges[d][2][j], edges[d][3][j], p),
+                 within[(d + 2) % 3]);
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void fetch(std::int64_t word) const {
-    prefetch(e.data(), word);
-    prefetch(b.data(), word);
+  /// Each component is linear between its two faces.
+  KOKKOS_FORCEINLINE_FUNCTION Real3 magnetic(std::int64_t j, const Real3& within) const {
+    return per_axis([&](int d) { return mix(faces[d][0][j], faces[d][1][j], within[d]); });
+  }
+
+  std::array<std::array<Lanes<double>, 4>, 3> edges;
+  std::array<std::array<Lanes<double>, 2>, 3> faces;
+};
+
+/// du/dt = (q / m) (E + v x B), by the scheme of Boris: half of E, a rotation, the other half.
+struct Boris {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Grid& grid, const Columns& particles,
+                                              const Chunk& chunk, const Places& places) const {
+    const Surroundings fields(grid, e, b, chunk, places);
+    chunk.for_each_lane([&](std::int64_t j) {
+      const Real3 electric = fields.electric(j, places.within[j]);
+      const Real3 magnetic = fields.magnetic(j, places.within[j]);
+      const Real3 before = plus(particles.vector(u_column, chunk.first + j), half_kick, electric);
+      const double turn = half_kick / lorentz_factor(before);
+      const Real3 halfway = plus(before, turn, cross(before, magnetic));
+      const double rest = 2 * turn / (1 + turn * turn * dot(magnetic, magnetic));
+      const Real3 turned = plus(before, rest, cross(halfway, magnetic));
+      particles.set_vector(u_column, chunk.first + j, plus(turned, half_kick, electric));
+    });
   }
 
   std::span<const double> e;
@@ -102,12 +128,7 @@ struct Segments {
   KOKKOS_FORCEINLINE_FUNCTION void deposit(int j, const Grid& grid, const Depositor& field) const {
     field.add(at[j], grid.next[0] + grid.next[1] + grid.next[2] + 2, [&](const auto& add) {
       for_each_axis([&](int d) {
-        const std::int64_t p = grid.next[(d + 1) % 3];
-        const std::int64_t q = grid.next[(d + 2) % 3];
-        add(d, std::array{edges[d][0][j]});
-        add(d + p, std::array{edges[d][1][j]});
-        add(d + q, std::array{edges[d][2][j]});
-        add(d + p + q, std::array{edges[d][3][j]});
+        unroll<4>([&](int k) { add(grid.edge(d, k), std::array{edges[d][k][j]}); });
       });
     });
   }
@@ -124,6 +145,7 @@ struct Conduct {
   KOKKOS_FORCEINLINE_FUNCTION void advance(const Columns& particles, const Chunk& chunk) const {
     const Places places(grid, particles, chunk);
     law(grid, particles, chunk, places);
+    // A loop of its own, since a CPU cannot overlap the roots in the passes of a long one.
     Vectors velocities;
     chunk.for_each_lane([&](std::int64_t j) {
       const Real3 u = particles.vector(u_column, chunk.first + j);
@@ -163,10 +185,7 @@ struct Conduct {
     const Depositor field = currents.for_chunk(chunk);
     for (int j = 0; j < chunk.length; ++j) {
       first.deposit(j, grid, field);
-      // Sorted particles go through a tile layer by layer. These ask for the fields of later ones.
-      const std::int64_t ahead = places.word[j] + 2 * grid.next[2] + grid.next[1];
-      prefetch(field.own.data(), ahead);
-      law.fetch(ahead);
+      prefetch(field.own.data(), places.word[j] + grid.ahead());
     }
     for (; bent != 0; bent &= bent - 1) second.deposit(portable::countr_zero(bent), grid, field);
   }
@@ -183,6 +202,7 @@ struct Conduct {
 /// Shares each particle's charge among the corners of its cell, as the first component of a field.
 struct Charge {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Chunk& chunk) const {
+    for_each_axis([&](int d) { particles.fetch_next_chunk(chunk.first, position_column + d); });
     const Places places(grid, particles, chunk);
     std::array<std::array<Lanes<std::int64_t>, 2>, 4> corners;
     chunk.for_each_lane([&](std::int64_t j) {

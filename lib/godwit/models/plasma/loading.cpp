@@ -69,7 +69,6 @@ struct Coast {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Grid& /*grid*/, const Columns& /*particles*/,
                                               const Chunk& /*chunk*/,
                                               const Places& /*places*/) const {}
-  KOKKOS_FORCEINLINE_FUNCTION void fetch(std::int64_t /*word*/) const {}
 };
 
 /// In periods per length.

@@ -207,9 +207,10 @@ class Plasma final : public Model {
           "plasma:kinetic", state.species[s].size(), KOKKOS_LAMBDA(const Chunk& chunk) {
             particles.fetch_next_chunk(chunk.first);
             const Places places(grid, particles, chunk);
+            const Surroundings fields(grid, boris.e, boris.e, chunk, places);  // B is not wanted.
             const auto energy = [&](std::int64_t j) {
               const Real3 u = plus(particles.vector(u_column, chunk.first + j), boris.half_kick,
-                                   grid.electric(boris.e, places.word[j], places.within[j]));
+                                   fields.electric(j, places.within[j]));
               return mass * dot(u, u) / (lorentz_factor(u) + 1);
             };
             return chunk.combine(energy, [&](double value) { return scale.term(value); });

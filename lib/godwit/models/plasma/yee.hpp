@@ -54,25 +54,13 @@ struct Grid {
     });
   }
 
-  /// E at a particle. Each component is linear across its edges and constant along them, as the
-  /// particle's current is, so that the work done on particles is the energy that E loses.
-  KOKKOS_FORCEINLINE_FUNCTION Real3 electric(std::span<const double> e, std::int64_t at,
-                                             const Real3& within) const {
-    return per_axis([&](int d) {
-      const int p = (d + 1) % 3;
-      const int q = (d + 2) % 3;
-      const auto along_p = [&](std::int64_t edge) {
-        return mix(e[edge], e[edge + next[p]], within[p]);
-      };
-      return mix(along_p(at + d), along_p(at + d + next[q]), within[q]);
-    });
+  /// The four edges of a cell that run along `d`, as words from its first.
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t edge(int d, int which) const {
+    return d + which % 2 * next[(d + 1) % 3] + which / 2 * next[(d + 2) % 3];
   }
 
-  /// B at a particle. Each component is linear between its two faces.
-  KOKKOS_FORCEINLINE_FUNCTION Real3 magnetic(std::span<const double> b, std::int64_t at,
-                                             const Real3& within) const {
-    return per_axis([&](int d) { return mix(b[at + d], b[at + d + next[d]], within[d]); });
-  }
+  /// Sorted particles go through a tile layer by layer, and will soon be this many words on.
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t ahead() const { return 2 * next[2] + next[1]; }
 
   /// The derivative of the component in a word along an axis, half a cell ahead or behind.
   template <int Side>

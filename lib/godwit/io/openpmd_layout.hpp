@@ -1,0 +1,66 @@
+// Where openPMD 1.1.0 puts things, and the attributes that it wants on them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "godwit/domain/decomposition.hpp"
+#include "godwit/domain/domain.hpp"
+#include "godwit/grid/field.hpp"
+#include "godwit/io/hdf5.hpp"
+#include "godwit/particles/particles.hpp"
+
+namespace godwit {
+
+/// One step of a simulation, as one rank has it.
+struct Frame {
+  std::string base_path() const { return "/data/" + std::to_string(step) + '/'; }
+
+  std::int64_t step;
+  double dt;
+  const Domain* domain;
+  const Decomposition* blocks;
+  std::span<const Particles> species;
+  std::span<const Mesh> meshes;
+  std::span<const Field<double>> fields;  // one for each mesh
+  std::string config;
+  std::string version;  // of the program
+};
+
+/// What to write of a frame. Positions and ids always are.
+struct Selection {
+  bool has_attribute(const std::string& name) const;
+  bool has_mesh(const std::string& name) const;
+
+  std::optional<std::vector<std::string>> attributes;  // all, if there is no list
+  std::optional<std::vector<std::string>> meshes;
+  std::uint64_t id_stride = 1;  // only particles whose id is a multiple of it
+  bool for_xdmf = false;        // whether to add `vertices_path` and `points_path`
+};
+
+/// For one rank by itself. Creates a frame's groups, attributes and unwritten datasets. `counts`
+/// has the number of particles that each rank will write, for each species.
+void lay_out_frame(hid_t file, const Frame& frame, const Selection& selection,
+                   const std::vector<std::vector<std::uint64_t>>& counts);
+
+/// What ParaView's XDMF 3 readers need in order to show a species: the numbers 0, 1, 2... as its
+/// connectivity, and its positions as one array.
+inline std::string vertices_path(const std::string& species) {
+  return "/xdmf/" + species + "/vertices";
+}
+inline std::string points_path(const std::string& species) {
+  return "/xdmf/" + species + "/points";
+}
+
+/// The path of a component: "velocity/x", or just the record's name if it is a scalar.
+std::string component_path(const std::string& record, int components, int component);
+
+/// The path of each of a species' columns.
+std::vector<std::string> column_paths(const Species& species);
+
+/// The cells of a box, in a dataset of the whole grid.
+h5::Slab slab_of(const Box& box);
+
+}  // namespace godwit
