@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Iterable
@@ -58,6 +59,8 @@ def start(tool: str) -> int:
         print(f"{tool}: error: {message}", file=sys.stderr)
         return status
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be in the locale's code.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(stop, signal.default_int_handler)

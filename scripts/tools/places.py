@@ -16,7 +16,8 @@ PROGRAM_HELP = f"the program ({DEFAULT_PROGRAM})".replace("%", "%%")
 def find_program(name: str | None) -> Path:
     """The program that an option names, as a path or on the PATH, or else the default."""
     if name is None and not DEFAULT_PROGRAM.exists():
-        raise InputError(f"{DEFAULT_PROGRAM} is missing; build it, or name another with --godwit")
+        raise InputError(f"{DEFAULT_PROGRAM} is missing; build it, as scripts/run does in a source "
+                         "tree, or name another with --godwit")
     path = Path(name or DEFAULT_PROGRAM)
     found = shutil.which(path.absolute()) or shutil.which(path)
     if not found:

@@ -75,6 +75,16 @@ def test_a_large_2d_snapshot_is_read_in_pieces(godwit, monkeypatch):
     assert peak < 8 * 200_000
 
 
+def test_a_vacuum_has_no_blocks_and_may_have_nothing_to_draw(godwit):
+    vacuum = {"domain.cells": [4, 4, 1], "plasma.species": "{}", "time.steps": 1,
+              "output.snapshot_every": 1}
+    godwit.run("thermal-plasma.yaml", settings=vacuum)
+    scene, images = scene_of(godwit.folder / "out/snapshots/step_000001.h5")
+    assert "block" not in scene.title and "|E|" in images
+    godwit.run("thermal-plasma.yaml", settings={**vacuum, "output.mesh_records": []})
+    assert "no particles and no fields" in tool("plot", "out", cwd=godwit.folder, status=2)
+
+
 def test_diagnostics_alone(tmp_path):
     assert "not a run's output folder" in tool("plot", ".", cwd=tmp_path, status=2)
     rows = "".join(f"{i},{i / 10},{np.exp(i / 5000) * (i > 0)},{i}\n" for i in range(50_002))
@@ -82,7 +92,9 @@ def test_diagnostics_alone(tmp_path):
     columns = diagnostics.read_columns(tmp_path / "diagnostics.csv")
     assert list(columns["step"]) == [*range(0, 50_002, 4), 50_001]
     assert [a.get_yscale() for a in diagnostics.draw_diagnostics(columns).axes] == ["log", "linear"]
-    assert "no snapshots" in tool("plot", ".", cwd=tmp_path)
+    (tmp_path / "caf\udce9").symlink_to(".")  # a name in Latin-1
+    assert "no snapshots" in tool("plot", "caf\udce9", cwd=tmp_path,
+                                  env={"PYTHONIOENCODING": "utf-8:strict"})
     assert Image.open(tmp_path / "plots/diagnostics.png").width > 500
 
 

@@ -93,10 +93,32 @@ def test_a_failed_or_hung_point_loses_no_other_and_is_tried_again(study):
     study.write(launcher=launcher)
     study(status=1)
     assert study.column("status") == ["failed", "done"]
+    assert study.column("baseline_cores") == ["", "2"]
+    assert "2 ranks is the baseline" in (study.folder / "out/study.html").read_text()
     (study.folder / "mended").touch()
     printed = study()
     assert "1 done before" in printed and "an earlier run failed" in printed
+    assert "is the baseline" not in printed
     assert study.column("runs") == ["1", "1"]
+
+
+def test_a_varied_section_is_one_variant_on_all_ranks(study):
+    clump = {"per_rank": 100, "distribution": "gaussian", "sigma": [1, 1, 1],
+             "center": ["2." + "0" * 40 + "1"] * 3}
+    study.write(kind="weak", launcher=MPIEXEC, set={"domain.cells_per_rank": [4, 4, 4]},
+                vary={"particles": [{"per_rank": "1e2"}, clump], "domain.upper": [None]})
+    assert "Warning" not in study()  # The long label leaves room for its bar.
+    assert study.column("baseline_cores") == ["1"] * 4
+    assert study.column("vary.particles")[:2] == ["{per_rank: 100}"] * 2
+    assert study.column("particles") == ["100", "200"] * 2
+
+
+def test_collecting_takes_new_repeats_and_cores(study):
+    study.write(launcher=MPIEXEC, cores=1)
+    study()
+    study.write(launcher=MPIEXEC, cores=2, repeats=2)
+    assert "2 of 2 points still lack runs" in study("--collect", status=1)
+    assert study.column("oversubscribed") == ["false"] * 2
 
 
 def test_a_stopped_study_keeps_what_it_has(study):
@@ -170,6 +192,7 @@ PLAIN = "kind: strong\nconfig: é.yaml\nranks: [1, 10]\nset: {time.steps: 5}\n"
 @pytest.mark.parametrize("data", [
     PLAIN.encode("utf-8-sig"), PLAIN.encode("utf-16"), PLAIN.encode("utf-16-be"),
     PLAIN.replace("\n", " \t\r\n").encode(),
+    PLAIN.replace(" ", "\t").replace("\n", "\t# why\n\t\n").encode(),
     "KIND: Strong\nConfig: 'é.yaml '\nranks: ['010', 1e0]\nset: {Time: {Steps: '5'}}".encode(),
     ("<<: [{kind: strong, ranks: 7}, {kind: weak, config: é.yaml}]\nranks: [1, 1_0]\n"
      "set: {<<: &a {time.steps: 5}}\nvary:\n").encode(),
@@ -187,6 +210,7 @@ def test_spellings_give_the_same_study(tmp_path, data):
     "line 5: the key 'Kind' is given twice": PLAIN + "Kind: weak",
     "vary.a.b: is given twice": PLAIN + "vary: {a.b: [1], a: {b: [2]}}",
     "both set and vary": PLAIN + "vary: {time: {steps: [1]}}",
+    "time.steps would be lost": PLAIN + "vary: {time: [{dt: 1}, {dt: 2}]}",
     "repeats: expected a whole number": PLAIN + "repeats: 1e999999999",
     "threads: expected a whole number": PLAIN + "threads: [1.5]",
     "slurm.options.a-b: expected a line": PLAIN + 'slurm: {options: {a-b: "x\\ny"}}',
@@ -199,13 +223,26 @@ def test_spellings_give_the_same_study(tmp_path, data):
     "line 1: with aliases written out": "a: &a [*a]",
     "with aliases written out": "k0: &k0 [x]\n" + "".join(
         f"k{i + 1}: &k{i + 1} [{f'*k{i},' * 9}]\n" for i in range(9)),
-    "not UTF-8": "kind: \udce9",
+    "line 5: is not UTF-8": PLAIN + "# caf\udce9",
 }.items(), ids=lambda text: ascii(text[:20]))
 def test_a_wrong_file_gets_a_message(tmp_path, message, text):
     path = tmp_path / "study.yaml"
     path.write_text(text, encoding="utf-8", errors="surrogateescape")
     with pytest.raises(InputError, match=message):
         read_study(path)
+
+
+def test_an_empty_map_is_a_value(tmp_path):
+    path = tmp_path / "study.yaml"
+    path.write_text(PLAIN.replace("time.steps: 5", "plasma: {species: {}}"), encoding="utf-8")
+    assert read_study(path).settings == {"plasma.species": {}}
+
+
+def test_an_old_python_is_named(tmp_path):
+    old = ("import os, runpy, sys; sys.path.insert(0, os.path.dirname(sys.argv[1])); "
+           "sys.version_info = (3, 6, 15); runpy.run_path(sys.argv[1], run_name='__main__')")
+    printed = tool("study", cwd=tmp_path, status=2, python=(sys.executable, "-c", old))
+    assert "is Python 3.6, and 3.10 or later is needed" in printed
 
 
 def test_the_shipped_studies_name_their_configs():

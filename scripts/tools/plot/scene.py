@@ -28,6 +28,8 @@ class Scene:
 
 def choose_records(snapshot: Snapshot, wanted: list[str] | None) -> list[str]:
     whole = [*snapshot.species, *snapshot.meshes]
+    if not whole:
+        raise InputError("the snapshots hold no particles and no fields; see output.mesh_records")
     known = dict.fromkeys([*whole, *(c for m in snapshot.meshes for c in snapshot.components(m))])
     for name in wanted or []:
         if name not in known:
@@ -57,5 +59,5 @@ def read_scene(path: Path, view: View, records: list[str]) -> Scene:
         panels = [panel for record in choose_records(snapshot, records)
                   for panel in panels_of(snapshot, view, record)]
         count = len(snapshot.blocks()[0])
-        return Scene(f"{snapshot.title}, {count} block{'s' * (count != 1)}", panels,
-                     view.blocks(snapshot))
+        blocks = f", {count} block{'s' * (count > 1)}" if count else ""  # A vacuum records none.
+        return Scene(snapshot.title + blocks, panels, view.blocks(snapshot))

@@ -122,7 +122,8 @@ def phases(results: list[Result]) -> Iterator[Any]:
     names = phase_names(results)
     for first in range(0, len(results), BARS_PER_CHART):
         part = results[first:first + BARS_PER_CHART]
-        figure, (axes,) = panels(1, 1, 10.5, 0.4 + 0.25 * len(part))
+        width = max(10.5, 5 + 0.07 * max(len(result.point.label) for result in part))
+        figure, (axes,) = panels(1, 1, width, 0.4 + 0.25 * len(part))
         rows, left = range(len(part)), [0.0] * len(part)
         totals = [sum(result.phase(name).median for name in names) for result in part]
         for index, name in enumerate(names):

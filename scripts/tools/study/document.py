@@ -24,6 +24,12 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig")
 
 
+def without_tabs(line: str) -> str:
+    """PyYAML refuses the tabs that YAML allows after a line's indent, as before a comment."""
+    text = line.lstrip()
+    return (line.removesuffix(text) + text.replace("\t", " ")).rstrip()
+
+
 def refusal(node: Any, message: str) -> InputError:
     return InputError(f"line {node.start_mark.line + 1}: {message}")
 
@@ -86,12 +92,12 @@ def read_document(path: Path) -> Value:
             data = file.read(MAX_SIZE + 1)
         if len(data) > MAX_SIZE:
             raise InputError(f"is larger than the limit of {MAX_SIZE // 1024} KiB")
-        # PyYAML refuses a tab at the end of a line.
-        return parse("\n".join(line.rstrip() for line in decode(data).splitlines()))
+        return parse("\n".join(map(without_tabs, decode(data).splitlines())))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise InputError(f"is not UTF-8 or UTF-16 text, at byte {error.start}") from None
+        line = 1 + error.object[:error.start].count(b"\n")
+        raise InputError(f"line {line}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def collect(study: Study, store: Store) -> int:
     if plan.source_hash != source_hash(study):
         print("The study or its config has changed since. These are the results of its old form.")
     with store.locked():
-        return publish(plan, store)
+        return publish(replace(plan, repeats=study.repeats, cores=study.cores), store)
 
 
 def main() -> int:

@@ -17,6 +17,7 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
 img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 0.2em 0.7em; border-bottom: 1px solid #ddd; text-align: left }
+.figures { font-size: 0.85em }
 .figures :is(th, td):not(:first-child) { text-align: right }
 .fault { color: #b00020; font-weight: bold }
 pre { background: #f5f5f5; padding: 1em; overflow-x: auto }

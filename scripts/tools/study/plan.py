@@ -24,7 +24,7 @@ class Point:
     name: str  # of its folder. It ends in a hash of all that the point's times depend on.
     ranks: int
     threads: int
-    variant: dict[str, str]  # the varied keys, with their values as the program read them
+    variant: dict[str, str]  # the varied keys, with the labels of their values
     problem: str  # a hash of what decides the digest
     cells: int
     particles: int
@@ -73,6 +73,8 @@ def source_hash(study: Study) -> str:
 def show(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(show, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {show(item)}" for key, item in value.items()) + "}"
     with suppress(ArgumentTypeError):
         return str(whole_number(value, most=10**15))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -84,6 +86,11 @@ def look_up(config: Any, dotted_key: str, default: object) -> object:
             return default
         config = config[key]
     return config
+
+
+def label(given: Value, resolved: object) -> str:
+    """It is the same on all ranks, as a resolved section or default need not be."""
+    return show(given if given is None or isinstance(given, dict) else resolved)
 
 
 def physics(config: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +115,7 @@ def make_points(study: Study, program: Path, ranks: int, choice: dict[str, Value
     config = yaml.safe_load(text)
     file = look_up(config, "particles.file", None)
     stamp = Path(str(file)).stat().st_mtime_ns if file else None
-    variant = {key: show(look_up(config, key, value)) for key, value in choice.items()}
+    variant = {key: label(value, look_up(config, key, value)) for key, value in choice.items()}
     return [Point(f"r{ranks}-t{threads}-{fingerprint(config, stamp, circumstances)}", ranks,
                   threads, variant, fingerprint(physics(config)), nx * ny * nz, particles, text)
             for threads in study.threads]

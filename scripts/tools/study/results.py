@@ -138,6 +138,9 @@ def notes(results: list[Result]) -> list[str]:
     if crowded := sum(result.oversubscribed for result in results):
         found.append(f"{crowded} of {len(results)} points, marked *, had more ranks x threads than "
                      "cores. Their times say nothing about scaling.")
+    found += [f"{r.point.label} is the baseline of its speed-ups and efficiencies, since no "
+              "smaller point has a good run." for r in results
+              if r.baseline is r and r.point.cores > results[0].point.cores]
     if any(r.baseline and r.plan.kind == "weak" and r.point.ranks != r.baseline.point.ranks
            and r.point.cells == r.baseline.point.cells for r in results):
         found.append("The particles grow with the ranks, but the grid does not.")

@@ -93,13 +93,13 @@ class Section:
         return sorted(numbers)
 
     def config_keys(self) -> dict[str, Value]:
-        """Nested keys are the same as dotted ones."""
+        """Nested keys are the same as dotted ones. An empty map is a value."""
         found: dict[str, Value] = {}
         for key, value in self.values.items():
             if not re.fullmatch(r"\w[\w.-]*", key):
                 raise self.refusal(excerpt(key), "is not a config key")
             inner = ({f"{key}.{k}": v for k, v in self.section(key).config_keys().items()}
-                     if isinstance(value, dict) else {key: value})
+                     if value and isinstance(value, dict) else {key: value})
             for twice in inner.keys() & found.keys():
                 raise self.refusal(twice, "is given twice")
             found |= inner
@@ -133,6 +133,13 @@ def interpret(top: Section, path: Path) -> Study:
             raise InputError(f"{key} is under both set and vary")
         if not values:
             raise InputError(f"vary.{key}: has no values")
+    # Keys are set in order, so that a whole section would undo a part that came before it.
+    keys = [*settings, *varied]
+    for index, whole in enumerate(keys):
+        for part in keys[:index]:
+            if part.startswith(f"{whole}."):
+                raise InputError(f"{part} would be lost, since {whole} is then replaced as a "
+                                 f"whole; give it within each value of {whole}")
     if "output.dir" in settings or "output.dir" in varied:
         raise InputError("output.dir: the study gives each run a folder; use the key output")
     ranks, threads = top.counts("ranks"), top.counts("threads", "1")

@@ -13,7 +13,8 @@ REPORTED = ("particle_steps_per_s", "imbalance", "worst_imbalance", "migrated_fr
 
 def identity(result: Result) -> Row:
     point = result.point
-    return {"ranks": point.ranks, "threads": point.threads, **point.variant, "cells": point.cells,
+    variant = {f"vary.{k}" if k == "particles" else k: text for k, text in point.variant.items()}
+    return {"ranks": point.ranks, "threads": point.threads, **variant, "cells": point.cells,
             "particles": point.particles, "oversubscribed": str(result.oversubscribed).lower()}
 
 
@@ -25,7 +26,8 @@ def point_rows(results: list[Result]) -> list[Row]:
     rows, phases = [], phase_names(results)
     for result in results:
         row = identity(result) | {"status": result.status, "runs": len(result.good)}
-        if result.good:
+        if result.baseline:
+            row["baseline_cores"] = result.baseline.point.cores
             for name, spread in (("seconds_per_step", result.time), ("speedup", result.speedup),
                                  ("efficiency", result.efficiency)):
                 row |= {name: spread.median, f"{name}_min": spread.min, f"{name}_max": spread.max}
