@@ -16,4 +16,4 @@ plasma:
 expect:
   damping_rate: {value: 0.1534, tolerance: 0.05}
   frequency: {value: 1.4157, tolerance: 0.02}
-  digest: "59fa81c272928b6c"
+  digest: "266371ac52c123c4"

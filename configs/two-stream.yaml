@@ -12,4 +12,4 @@ plasma:
     right: {density: 0.5, drift: [0.05, 0, 0], per_cell: 256, perturbation: 1e-6}
 expect:
   growth_rate: {value: 0.354, tolerance: 0.05}
-  digest: "876cdb99835d10ef"
+  digest: "846f4f2e725e8adc"

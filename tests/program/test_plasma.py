@@ -56,3 +56,39 @@ def test_a_snapshot_has_each_species_and_the_staggering(godwit):
         for mesh, name in (("E", "electric_energy"), ("B", "magnetic_energy")):
             squares = sum((step[f"meshes/{mesh}/{axis}"][:] ** 2).sum() for axis in "xyz")
             assert float(row[name]) == pytest.approx(squares / 2 * 0.1 * 0.15 * 0.12, rel=1e-12)
+
+
+LINE = {"domain.cells": [32, 1, 1], "time.steps": 10}
+
+
+def test_ions_too_heavy_to_move_and_a_thick_flat_axis_leave_the_energies_alone(godwit):
+    def energy(settings):
+        godwit.run("thermal-plasma.yaml", settings={**LINE, **settings})
+        return float(godwit.diagnostics()[-1]["electric_energy"])
+
+    plain = energy({})
+    assert plain > 0
+    assert energy({"plasma.species.ions": "{charge: 1, mass: 1e20}"}) == pytest.approx(plain)
+    assert energy({"domain.cell_size": [0.1, 1e12, 0.1]}) == pytest.approx(plain * 1e13)
+
+
+def test_a_finely_resolved_oscillation_is_no_instability(godwit):
+    report = godwit.run("thermal-plasma.yaml", ranks=1, settings={
+        **LINE, "plasma.species.electrons.temperature": 0, "time.dt": 0.001, "time.steps": 12000,
+        "plasma.species.electrons.drift": [0.01, 0, 0], "output.diagnostics_every": 1})
+    assert "growth_rate" not in report["figures"]
+
+
+def test_a_perturbation_is_made_quickly_however_short_the_step(godwit):
+    godwit.run("thermal-plasma.yaml", settings={
+        **LINE, "plasma.species.electrons.perturbation": 0.1, "time.dt": 1e-12})
+    assert float(godwit.diagnostics()[0]["electric_energy"]) > 0
+
+
+@pytest.mark.parametrize("settings, part", [
+    ({"plasma.species.electrons.per_cell": "1e7"}, "plasma.species: it cannot fit"),
+    ({"plasma.species.ions": "{quiet: true, per_cell: 1, temperature: 1}"}, "more than 1"),
+    ({**LINE, "domain.cell_size": [0.1, 1e-12, 1]}, "too often along y"),
+])
+def test_a_plasma_that_would_go_wrong_is_refused(godwit, settings, part):
+    assert part in godwit.error(CONFIGS / "thermal-plasma.yaml", settings=settings)

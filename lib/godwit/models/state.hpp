@@ -30,6 +30,7 @@ struct Schema {
   int scratch_bytes_per_cell = 0;
   int scratch_bytes_per_particle = 0;
   Real3 mean_move{};  // the distance that a particle covers in a step, along each axis
+  std::string count_key = "particles.count";  // what an error blames for too many particles
 };
 
 struct ExchangeSettings {

@@ -29,7 +29,7 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   const Footprint whole(model, schema, problem_.domain, problem_.domain.box());
   const Footprint mine(model, schema, problem_.domain, state_.block);
   const std::string cause =
-      problem_.locate(whole.particles > whole.grid ? "particles.count" : "domain.cells");
+      problem_.locate(whole.particles > whole.grid ? schema.count_key : "domain.cells");
   // A GPU's memory is not overcommitted, so there the allocation itself is the test.
   if (!on_gpu) require_memory(comm, cause, mine.total());
   comm.agree<InputError>([&] {

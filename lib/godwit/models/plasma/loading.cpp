@@ -17,7 +17,9 @@ std::vector<double> normal_quantiles(int count) {
   double squares = 0;
   for (int k = count / 2; k < count; ++k) {
     // Newton's method on P(0 < X < x) = density(x) (x + x^3 / 3 + x^5 / (3 * 5) + ...).
-    for (double change = 1; std::fabs(change) > 1e-7; x += change) {
+    // Far out, rounding keeps it from settling.
+    double change = 1;
+    for (int pass = 0; pass < 30 && std::fabs(change) > 1e-7; ++pass, x += change) {
       const double density = (1 - exact::relaxed(x * x / 2)) / std::sqrt(exact::two_pi);
       double series = 0;
       double term = x;
@@ -166,23 +168,26 @@ void set_velocities(const Parameters& plasma, int index, const Particles& partic
 
 void load(const Parameters& plasma, State& state) {
   const int species = static_cast<int>(plasma.species.size());
-  // The perturbation is made in steps, at less than half the speed of light.
+  // The perturbation is made in steps, at less than half the speed of light. B does not move
+  // meanwhile, so a step may be as long as a cell.
+  Parameters loading = plasma;
+  loading.dt = plasma.smallest_cell;
   const Real3 k = wave_vector(plasma);
   double steps = 0;
   for (const Population& s : plasma.species) {
     if (s.perturbation == 0) continue;
     const double furthest = std::fabs(s.perturbation) / (exact::two_pi * std::sqrt(dot(k, k)));
-    steps = std::max(steps, std::ceil(2 * furthest / plasma.dt));
+    steps = std::max(steps, std::ceil(2 * furthest / loading.dt));
   }
   for (int s = 0; s < species; ++s) {
     const Population& population = plasma.species[s];
     state.add_in_batches(state.species[s], population.per_cell * plasma.domain.box().volume(),
                          [&](std::int64_t first, std::int64_t number) {
                            create(plasma, population, state.species[s], first, number,
-                                  steps * plasma.dt);
+                                  steps * loading.dt);
                          });
   }
-  Solver solver(plasma, state);
+  Solver solver(loading, state);
   for (std::int64_t step = 0; static_cast<double>(step) < steps; ++step) {
     solver.deposits.clear();
     for (int s = 0; s < species; ++s) {

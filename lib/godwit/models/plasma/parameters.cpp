@@ -50,6 +50,9 @@ Population read_population(const std::string& name, const Section& section, std:
   }
   species.per_cell = static_cast<int>(section.integer("per_cell", {1, 10'000'000}, 8));
   species.quiet = section.flag("quiet", false);
+  if (species.quiet && species.per_cell == 1 && species.thermal_speed > 0) {
+    section.refuse("per_cell", "must be more than 1 for a quiet start to have a temperature");
+  }
   return species;
 }
 
@@ -118,7 +121,6 @@ void Parameters::read_fields(const Section& plasma) {
 
 void Parameters::read_dt(const Section& time) {
   double light = 0;  // 1 / dt^2 at the Courant limit
-  double smallest_cell = std::numeric_limits<double>::infinity();
   for (const Axis& axis : domain.axes) {
     if (axis.cells == 1) continue;
     light += axis.cells_per_length * axis.cells_per_length;
@@ -142,6 +144,12 @@ void Parameters::read_dt(const Section& time) {
     time.refuse("dt", fmt::format("{} is past the Courant limit for these cells and this plasma "
                                   "frequency, and so unstable; the largest allowed is {}",
                                   dt, limit));
+  }
+  for (int d = 0; d < 3; ++d) {
+    if (dt < Axis::max_lengths_away / 2 * domain[d].length) continue;
+    time.refuse(
+        "dt", fmt::format("in {}, light crosses the domain too often along {}; make it thicker", dt,
+                          "xyz"[d]));
   }
   // Particles that start together stay within a few planes of cells, and so in cache, this long.
   constexpr double cells_between_sorts = 1.1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,7 @@ struct Parameters {
   Real3 electric_field{};  // uniform, at the start
   Real3 magnetic_field{};
   Real3 wave_field{};  // the amplitude of a standing wave in E, across its wave vector
+  double smallest_cell = std::numeric_limits<double>::infinity();  // of axes with several
   double dt = 0;
   std::int64_t sort_every = 0;
 

@@ -24,9 +24,13 @@ using Terms = std::array<Tally, quantity_count>;
 /// Far more than the energy at the start, of which a perturbation's field is the last part.
 double energy_bound(const Parameters& p) {
   const double charge = p.sum([](const Population& s) { return std::fabs(s.charge) * s.density; });
-  const double length = std::max({p.domain[0].length, p.domain[1].length, p.domain[2].length});
+  double length = 0;
+  for (const Axis& axis : p.domain.axes)
+    length = std::max(length, axis.cells > 1 ? axis.length : 0);
+  // Without the rest mass, which may be huge to hold ions still, and would round all else away.
   const double matter = p.sum([](const Population& s) {
-    return s.density * s.mass * (lorentz_factor(s.drift) + s.thermal_speed);
+    const double u = std::sqrt(dot(s.drift, s.drift)) + 10 * s.thermal_speed;
+    return s.density * s.mass * u * u / (std::sqrt(1 + u * u) + 1);
   });
   return 1e3 * p.cell_volume() * static_cast<double>(p.domain.box().volume()) *
          (matter + dot(p.electric_field, p.electric_field) +
@@ -97,6 +101,7 @@ class Plasma final : public Model {
     schema.totals = {"initial_energy"};
     schema.figures = {"energy_drift", "frequency", "damping_rate", "growth_rate"};
     schema.ghost_width = Grid::ghost_width(p_.domain);
+    schema.count_key = "plasma.species";
     schema.cell_cost = 0.5;
     schema.scratch_bytes_per_cell = Solver::bytes_per_cell;
     schema.scratch_bytes_per_particle = Sorter::bytes_per_particle;
@@ -161,7 +166,7 @@ class Plasma final : public Model {
       const double furthest = std::max(std::fabs(axis.lower), std::fabs(axis.upper));
       rounding += 16 * std::numeric_limits<double>::epsilon() * axis.cells_per_length *
                   (furthest + strongest / charge_unit(p_));
-      if (p_.perturbed()) steps += axis.length / p_.dt;
+      if (p_.perturbed()) steps += axis.length / p_.smallest_cell;
     }
     return {{"gauss_law", all[0].max, steps * rounding}};
   }

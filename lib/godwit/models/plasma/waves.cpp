@@ -5,13 +5,14 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <span>
 #include <vector>
 
 namespace godwit::plasma {
 namespace {
 
 /// Of the least-squares line.
-double slope(const std::vector<double>& x, const std::vector<double>& y) {
+double slope(std::span<const double> x, std::span<const double> y) {
   const double mean = std::reduce(x.begin(), x.end()) / static_cast<double>(x.size());
   double across = 0;
   double along = 0;
@@ -20,6 +21,14 @@ double slope(const std::vector<double>& x, const std::vector<double>& y) {
     along += (x[i] - mean) * (x[i] - mean);
   }
   return across / along;
+}
+
+/// The slope, if both halves have about the same. The rise of a wave out of a node does not.
+std::optional<double> steady_slope(std::span<const double> x, std::span<const double> y) {
+  const std::size_t half = x.size() / 2;
+  if (half < 2) return std::nullopt;
+  const double ratio = slope(x.first(half), y.first(half)) / slope(x.last(half), y.last(half));
+  return ratio > 2.0 / 3 && ratio < 1.5 ? std::optional(slope(x, y)) : std::nullopt;
 }
 
 }  // namespace
@@ -31,12 +40,10 @@ std::optional<double> growth_rate(std::span<const double> times, std::span<const
   // The first row is left out, since a run may start with no field at all.
   for (auto i = top - energies.begin() - 1; i > 0; --i) {
     if (energies[i] > 1e-3 * *top) continue;
-    if (energies[i] < 1e-6 * *top) {
-      return when.size() < 4 ? std::nullopt : std::optional(slope(when, logarithms) / 2);
-    }
+    if (energies[i] < 1e-6 * *top) return steady_slope(when, logarithms);
     if (!when.empty() && energies[i] > energies[i + 1]) break;  // It oscillates.
     when.push_back(times[i]);
-    logarithms.push_back(std::log(energies[i]));
+    logarithms.push_back(std::log(energies[i]) / 2);
   }
   return std::nullopt;
 }
