@@ -11,8 +11,13 @@ PersistentExchange::PersistentExchange(const Communicator& comm, std::span<const
   // MPI_Startall may start requests in any order, so each piece of a message has its own tag.
   const auto add = [&](auto init, auto* buffer, const Message& message) {
     int tag = 0;
-    for (std::int64_t at = 0; at < message.bytes; at += piece_bytes) {
-      const auto piece = static_cast<int>(std::min(piece_bytes, message.bytes - at));
+    // MPIs send up to about 4 KiB at once, and more only after a handshake, which takes longer than
+    // a few such pieces.
+    constexpr std::int64_t eager_bytes = 4000;
+    const std::int64_t most =
+        message.bytes <= 4 * eager_bytes ? std::min(eager_bytes, piece_bytes) : piece_bytes;
+    for (std::int64_t at = 0; at < message.bytes; at += most) {
+      const auto piece = static_cast<int>(std::min(most, message.bytes - at));
       init(buffer + message.offset + at, piece, MPI_BYTE, message.rank, tag++, comm_.get(),
            &requests_.emplace_back());
     }
