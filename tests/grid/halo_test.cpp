@@ -140,13 +140,12 @@ TEST_CASE("interpolation is exact for a trilinear field, and a deposit is its tr
 
   const FixedPoint scale(1);
   for (const Real3& x : {Real3{-1, 0, 2}, Real3{0.3, 7.7, 2.9}, Real3{domain[0].last, 9.99, 2.5}}) {
-    const Stencils stencil(domain, stored, Chunk{0, 1, 0, 1}, [&](std::int64_t) { return x; });
+    const Stencils stencil(domain, stored, Chunk{0, 1}, [&](std::int64_t) { return x; });
     Lanes<std::array<double, 1>> found{};
     stencil.interpolate(field.values, found);
     CHECK(found[0][0] == Approx(formula(x)).epsilon(1e-13));
     std::vector<std::int64_t> weights(values.size());
-    stencil.deposit<1>({weights, weights, 0, 0, 1, 0}, scale,
-                       [](std::int64_t, int) { return 1.0; });
+    stencil.deposit<1>({weights, {}, 1}, scale, [](std::int64_t, int) { return 1.0; });
     double weighted = 0;
     for (std::size_t i = 0; i < values.size(); ++i)
       weighted += scale.decode(weights[i]) * values[i];

@@ -23,7 +23,7 @@ std::string device_name() {
   return Exec().cuda_device_prop().name;
 #else
   if (on_gpu) return fmt::format("{} GPU", Exec::name());
-  const int threads = Exec().concurrency();
+  const int threads = cpu_threads();
   return fmt::format("CPU, {} thread{} a rank", threads, threads == 1 ? "" : "s");
 #endif
 }

@@ -20,6 +20,13 @@
 #define GODWIT_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #endif
 
+/// Before such a loop of a few iterations. GCC would spell them out first, and leave them scalar.
+#if defined(GODWIT_GPU) || defined(__clang__)
+#define GODWIT_ONE_VECTOR
+#else
+#define GODWIT_ONE_VECTOR GODWIT_INDEPENDENT_ITERATIONS _Pragma("GCC unroll 1")
+#endif
+
 /// On a function: all that it calls is inlined, without which its loops could not be vectorised.
 #ifdef GODWIT_GPU
 #define GODWIT_FLATTEN
@@ -72,6 +79,11 @@ inline void fence() { Exec().fence("godwit"); }
 using PinnedSpace = Kokkos::HostSpace;
 inline void fence() { Exec().fence(); }
 #endif
+
+/// Those that share a kernel: 1 on a GPU, and until Kokkos is running.
+inline int cpu_threads() {
+  return one_thread || on_gpu || !Kokkos::is_initialized() ? 1 : Exec().concurrency();
+}
 
 /// Adds to a value that other threads may be adding to, and returns what was there.
 template <class T>

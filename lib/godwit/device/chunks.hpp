@@ -13,7 +13,7 @@ namespace godwit {
 template <class T>
 using Lanes = std::array<T, chunk_size>;
 
-/// The items [first, first + length), which are among those of a thread's share.
+/// The items [first, first + length).
 struct Chunk {
   /// Calls `body(j)` for the item `first + j`, vectorised. No call may touch what another writes.
   template <class Body>
@@ -35,8 +35,6 @@ struct Chunk {
 
   std::int64_t first;
   int length;
-  std::int64_t share_first;
-  std::int64_t share_last;
 };
 
 /// Calls `body(chunk)` for the chunks of [0, count).
@@ -46,7 +44,7 @@ void for_each_chunk(Label label, std::int64_t count, const Body& body) {
       label, 0, count, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
         const Body local = body;  // A copy cannot be aliased, so its members stay in registers.
         for (std::int64_t i = first; i < last; i += chunk_size) {
-          local(Chunk{i, chunk_length(i, last), first, last});
+          local(Chunk{i, chunk_length(i, last)});
         }
       });
 }
@@ -57,7 +55,7 @@ Tally tally_chunks(Label label, std::int64_t count, const Term& term) {
   return tally(
       label, (count + chunk_size - 1) / chunk_size, KOKKOS_LAMBDA(std::int64_t k) GODWIT_FLATTEN {
         const Term local = term;
-        return local(Chunk{k * chunk_size, chunk_length(k * chunk_size, count), 0, count});
+        return local(Chunk{k * chunk_size, chunk_length(k * chunk_size, count)});
       });
 }
 

@@ -23,14 +23,17 @@ void for_each(Label label, std::int64_t count, const Body& body) {
   if (count > 0) Kokkos::parallel_for(label.str(), Range(0, count), body);
 }
 
-/// Calls `body(first, last)` for each thread's share of [begin, end): one long stretch on a CPU,
-/// and one item on a GPU.
+/// Each thread's share of so many items: one long stretch on a CPU, and one item on a GPU.
+inline std::int64_t share_length(std::int64_t count) {
+  const std::int64_t round = std::int64_t{chunk_size} * cpu_threads();
+  return on_gpu ? 1 : (count + round - 1) / round * chunk_size;
+}
+
+/// Calls `body(first, last)` for each thread's share of [begin, end).
 template <class Body>
 void for_each_share(Label label, std::int64_t begin, std::int64_t end, const Body& body) {
   if (begin >= end) return;
-  const std::int64_t chunks = (end - begin + chunk_size - 1) / chunk_size;
-  const std::int64_t threads = on_gpu ? chunks : Exec().concurrency();
-  const std::int64_t share = (chunks + threads - 1) / threads * chunk_size;
+  const std::int64_t share = share_length(end - begin);
   for_each(
       label, (end - begin + share - 1) / share, KOKKOS_LAMBDA(std::int64_t thread) GODWIT_FLATTEN {
         // Spelled out for the GPU, so that the compiler can drop the loops over a share.

@@ -47,17 +47,18 @@ struct Axis {
   }
 
   /// Applies the boundary, over any distance, and returns whether the motion is reversed. The
-  /// position is then in the domain, unless it is absorbed or lost.
-  KOKKOS_INLINE_FUNCTION bool fold(double& x) const {
-    if (contains(x) || boundary == Boundary::absorb || lost(x)) return false;
+  /// position is then in the domain, unless it is absorbed or lost. It has no branch on `x`.
+  KOKKOS_FORCEINLINE_FUNCTION bool fold(double& x) const {
+    if (boundary == Boundary::absorb) return false;
     const double crossings = portable::floor((x - lower) / length);
     const double past = (x - lower) - crossings * length;
-    const bool reversed =
-        boundary == Boundary::reflect && crossings != 2 * portable::floor(crossings / 2);
-    x = reversed ? upper - past : lower + past;
-    if (x < lower) x = lower;
-    if (x >= upper) x = boundary == Boundary::periodic ? lower : last;
-    return reversed;
+    const double mirror = period > 0 ? 0 : 1;
+    const bool reversed = mirror * (crossings - 2 * portable::floor(crossings / 2)) != 0;
+    const double image = reversed ? upper - past : lower + past;
+    const double below_upper = image < upper ? image : period > 0 ? lower : last;
+    const bool folds = all(!contains(x), !lost(x));
+    x = folds ? (below_upper < lower ? lower : below_upper) : x;
+    return all(folds, reversed);
   }
 
   /// Whether a particle may start at a position: it is not beyond a wall, or too far out to wrap.

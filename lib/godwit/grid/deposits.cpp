@@ -4,31 +4,33 @@ namespace godwit {
 
 Deposits::Deposits(const std::string& name, const Box& block, const Int3& ghost_width,
                    int components)
-    : block_(block),
-      sums_(name, block, ghost_width, components),
-      contested_(name, block, ghost_width, on_gpu || Exec().concurrency() == 1 ? 0 : components) {}
+    : sums_(name, block, ghost_width, components),
+      copies_(name + " copies", (cpu_threads() - 1) * std::ssize(sums_.view().values)) {
+  const auto copies = copies_.span();
+  for_each_independent(
+      "deposits:clear", std::ssize(copies), KOKKOS_LAMBDA(std::int64_t i) { copies[i] = 0; });
+}
 
 Depositor Deposits::depositor(std::int64_t count) const {
-  const FieldView<std::int64_t> field = sums_.view();
-  const Int3 last{block_.upper[0] - 1, block_.upper[1] - 1, block_.upper[2] - 1};
-  const std::int64_t begin = field.stored.index(block_.lower) * field.components;
-  const std::int64_t end = (field.stored.index(last) + 1) * field.components;
-  return {field.values,
-          on_gpu ? field.values : contested_.view().values,
-          begin,
-          end,
-          count,
-          static_cast<double>(end - begin) / static_cast<double>(std::max<std::int64_t>(count, 1))};
+  return {sums_.view().values, copies_.span(), share_length(count)};
 }
 
 void Deposits::finish() const {
   const auto sums = sums_.view().values;
-  const auto contested = contested_.view().values;
-  for_each_independent(
-      "deposits:merge", std::ssize(contested), KOKKOS_LAMBDA(std::int64_t i) {
-        sums[i] += contested[i];
-        contested[i] = 0;
-      });
+  for (std::int64_t first = 0; first < copies_.size(); first += std::ssize(sums)) {
+    const auto copy = copies_.span().subspan(first, sums.size());
+    for_each_chunk(
+        "deposits:merge", std::ssize(sums), KOKKOS_LAMBDA(const Chunk& chunk) {
+          // Most of a copy is not used, and stays in every core's cache if it is only read.
+          std::int64_t used = 0;
+          chunk.for_each_lane([&](std::int64_t j) { used |= copy[chunk.first + j]; });
+          if (used == 0) return;
+          chunk.for_each_lane([&](std::int64_t j) {
+            sums[chunk.first + j] += copy[chunk.first + j];
+            copy[chunk.first + j] = 0;
+          });
+        });
+  }
 }
 
 }  // namespace godwit

@@ -72,11 +72,10 @@ class Stencils {
       });
     });
     for (int j = 0; j < chunk_.length; ++j) {
-      prefetch(field.own.data(), (first_[j] + 2 * plane_ + row_) * N);
-      field.add(first_[j] * N, (plane_ + row_ + 2) * N - 1, [&](const auto& add) {
-        unroll<8>([&](int corner) {
-          add((corner / 4 * plane_ + corner / 2 % 2 * row_ + corner % 2) * N, terms[corner][j]);
-        });
+      prefetch(field.words.data(), (first_[j] + 2 * plane_ + row_) * N);
+      unroll<8>([&](int corner) {
+        field.add((first_[j] + corner / 4 * plane_ + corner / 2 % 2 * row_ + corner % 2) * N,
+                  terms[corner][j]);
       });
     }
   }

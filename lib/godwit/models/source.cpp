@@ -180,7 +180,7 @@ std::vector<Real3> Source::positions(std::int64_t number, std::int64_t count) co
   for (const Seed& seed : read(number, count)) list.push_back(seed.motion.position);
   for (std::int64_t k = 0; drawn_ && k < count; ++k) {
     Vectors one;
-    placement_.place({0, 1, 0, 1}, [&](std::int64_t) { return number + k; }, one);
+    placement_.place({0, 1}, [&](std::int64_t) { return number + k; }, one);
     list.push_back(one[0]);
   }
   return list;

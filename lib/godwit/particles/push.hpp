@@ -15,6 +15,9 @@ concept ChunkMover = requires { &Mover::advance; };
 
 template <class Mover>
 struct PushKernel {
+  /// Up to so many strays in a chunk are best handled one by one.
+  static constexpr int few = 6;
+
   /// Pushes a thread's share, and gathers its leavers at the front of it. Each is swapped there
   /// while it is in cache, so migration reads and refills whole cache lines and not one value in
   /// each. On a GPU a share is one particle, and nothing is swapped.
@@ -26,8 +29,7 @@ struct PushKernel {
     std::array<std::uint64_t, lag + 1> waiting{};
     for (std::int64_t chunk = first; chunk < last + lag * chunk_size; chunk += chunk_size) {
       for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
-      waiting[lag] =
-          chunk < last ? self.move_chunk({chunk, chunk_length(chunk, last), first, last}) : 0;
+      waiting[lag] = chunk < last ? self.move_chunk({chunk, chunk_length(chunk, last)}) : 0;
       // Not for the newest chunk, since a branch on its strays would wait for all its arithmetic.
       if (lag > 0) self.fetch_strays(chunk - chunk_size, waiting[lag > 0 ? lag - 1 : 0]);
       for (std::uint64_t strays = waiting[0]; strays != 0; strays &= strays - 1) {
@@ -56,11 +58,48 @@ struct PushKernel {
       particles.set_vector(position_column, i, x);
       strays |= static_cast<std::uint64_t>(!home.contains(x)) << j;
     }
+    return portable::popcount(strays) > few && fold_chunk(chunk) ? strays_in(chunk) : strays;
+  }
+
+  /// Applies the boundary to a whole chunk on each axis where many have passed it, which is faster
+  /// than one by one. Returns whether there was such an axis.
+  KOKKOS_FORCEINLINE_FUNCTION bool fold_chunk(const Chunk& chunk) const {
+    bool folded = false;
+    for (int d = 0; d < 3; ++d) {
+      const Axis axis = domain[d];
+      if (axis.boundary == Boundary::absorb) continue;
+      const auto x =
+          particles.words.subspan((position_column + d) * particles.stride + chunk.first);
+      std::int64_t outside = 0;
+      chunk.for_each_lane([&](std::int64_t j) { outside += axis.contains(x[j]) ? 0 : 1; });
+      if (outside <= few / 2) continue;
+      folded = true;
+      Lanes<double> sign;
+      Lanes<double> inside;  // Changing x in place would be a store behind a branch.
+      chunk.for_each_lane([&](std::int64_t j) {
+        double position = x[j];
+        sign[j] = axis.fold(position) ? -1 : 1;
+        inside[j] = position;
+      });
+      chunk.for_each_lane([&](std::int64_t j) { x[j] = inside[j]; });
+      if (reflecting_column < 0 || axis.boundary != Boundary::reflect) continue;
+      chunk.for_each_lane(
+          [&](std::int64_t j) { particles(reflecting_column + d, chunk.first + j) *= sign[j]; });
+    }
+    return folded;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t strays_in(const Chunk& chunk) const {
+    std::uint64_t strays = 0;
+    chunk.for_each_lane([&](std::int64_t j) {
+      strays |= static_cast<std::uint64_t>(!home.contains(particles.position(chunk.first + j)))
+                << j;
+    });
     return strays;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void fetch_strays(std::int64_t chunk, std::uint64_t strays) const {
-    if (portable::popcount(strays) > 6) return;  // The hardware sees a stream, and does it.
+    if (portable::popcount(strays) > few) return;  // The hardware sees a stream, and does it.
     for (; strays != 0; strays &= strays - 1) {
       const std::int64_t i = chunk + portable::countr_zero(strays);
       for (int column = id_column; column < particles.count; ++column) {
@@ -74,7 +113,7 @@ struct PushKernel {
     Real3 x = particles.position(i);
     if (domain.contains(x)) return true;
     for (int d = 0; d < 3; ++d) {
-      if (domain[d].fold(x[d]) && reflecting_column >= 0) {
+      if (!domain[d].contains(x[d]) && domain[d].fold(x[d]) && reflecting_column >= 0) {
         particles(reflecting_column + d, i) = -particles(reflecting_column + d, i);
       }
     }

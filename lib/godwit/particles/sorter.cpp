@@ -7,7 +7,7 @@ namespace godwit {
 Tiling::Tiling(const Box& block) : lower_(block.lower) {
   const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
   const Int3 tiles{parts(block.extent(0), 64), parts(block.extent(1), 16),
-                   on_gpu ? 1 : std::min(Exec().concurrency(), block.extent(2))};
+                   std::min(cpu_threads(), block.extent(2))};
   const Int3 sides = per_axis([&](int d) { return parts(block.extent(d), tiles[d]); });
   for (int d = 0; d < 3; ++d) {
     per_side_[d] = 1.0 / sides[d];

@@ -82,7 +82,7 @@ class Flow final : public Model {
             .totals = {"initial_heat", "absorbed_heat"},
             .ghost_width = on_every_axis(p_.ghost_width),
             .cell_cost = 0.1,
-            .scratch_bytes_per_cell = 2 * Deposits::bytes + 5 * 8 + Sorter::bytes_per_cell,
+            .scratch_bytes_per_cell = 2 * Deposits::bytes() + 5 * 8 + Sorter::bytes_per_cell,
             .scratch_bytes_per_particle = Sorter::bytes_per_particle,
             .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
                           p_.top_speed[2] * p_.dt / 2}};

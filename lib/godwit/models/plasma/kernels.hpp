@@ -126,10 +126,9 @@ struct Segments {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void deposit(int j, const Grid& grid, const Depositor& field) const {
-    field.add(at[j], grid.next[0] + grid.next[1] + grid.next[2] + 2, [&](const auto& add) {
-      for_each_axis([&](int d) {
-        unroll<4>([&](int k) { add(grid.edge(d, k), std::array{edges[d][k][j]}); });
-      });
+    const std::int64_t cell = at[j];
+    for_each_axis([&](int d) {
+      unroll<4>([&](int k) { field.add(cell + grid.edge(d, k), std::array{edges[d][k][j]}); });
     });
   }
 
@@ -185,7 +184,7 @@ struct Conduct {
     const Depositor field = currents.for_chunk(chunk);
     for (int j = 0; j < chunk.length; ++j) {
       first.deposit(j, grid, field);
-      prefetch(field.own.data(), places.word[j] + grid.ahead());
+      prefetch(field.words.data(), places.word[j] + grid.ahead());
     }
     for (; bent != 0; bent &= bent - 1) second.deposit(portable::countr_zero(bent), grid, field);
   }
@@ -221,13 +220,11 @@ struct Charge {
     });
     const Depositor field = charges.for_chunk(chunk);
     for (int j = 0; j < chunk.length; ++j) {
-      field.add(places.word[j], grid.next[0] + grid.next[1] + grid.next[2], [&](const auto& add) {
-        for (int edge = 0; edge < 4; ++edge) {
-          const std::int64_t offset = edge % 2 * grid.next[1] + edge / 2 * grid.next[2];
-          add(offset, std::array{corners[edge][0][j]});
-          add(offset + grid.next[0], std::array{corners[edge][1][j]});
-        }
-      });
+      for (int edge = 0; edge < 4; ++edge) {
+        const std::int64_t at = places.word[j] + edge % 2 * grid.next[1] + edge / 2 * grid.next[2];
+        field.add(at, std::array{corners[edge][0][j]});
+        field.add(at + grid.next[0], std::array{corners[edge][1][j]});
+      }
     }
   }
 

@@ -103,7 +103,7 @@ class Plasma final : public Model {
     schema.ghost_width = Grid::ghost_width(p_.domain);
     schema.count_key = "plasma.species";
     schema.cell_cost = 0.5;
-    schema.scratch_bytes_per_cell = Solver::bytes_per_cell;
+    schema.scratch_bytes_per_cell = Solver::bytes_per_cell();
     schema.scratch_bytes_per_particle = Sorter::bytes_per_particle;
     return schema;
   }

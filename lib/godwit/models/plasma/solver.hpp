@@ -12,7 +12,7 @@ enum : std::uint8_t { electric_field, magnetic_field };
 /// The parts of a step, and their working memory, for one decomposition of a state.
 class Solver {
  public:
-  static constexpr int bytes_per_cell = 3 * Deposits::bytes + Sorter::bytes_per_cell;
+  static int bytes_per_cell() { return 3 * Deposits::bytes() + Sorter::bytes_per_cell; }
   /// The scale on which currents and charges are summed.
   static FixedPoint scale_for(const Parameters& plasma);
 
