@@ -77,7 +77,15 @@ void check_halo(const Domain& domain, const Int3& width, Transport transport) {
     for (std::int64_t i = 0; i < plan.stored.volume(); ++i) {
       peers.insert(find_owner(blocks.cuts(), grid, image(domain, plan.stored.cell(i))).rank);
     }
-    CHECK(spy.persistent_starts - starts == 2 * (std::ssize(peers) - 1));
+    std::int64_t pieces = 0;
+    for (const HaloPlan::Side* side : {&plan.ghosts, &plan.shared}) {
+      CHECK(side->peers.size() == peers.size() - 1);
+      for (const auto& peer : side->peers) {
+        const std::int64_t bytes = peer.cells * 4 * 8;
+        pieces += bytes > 16000 ? 1 : (bytes + 3999) / 4000;
+      }
+    }
+    CHECK(spy.persistent_starts - starts == pieces);
     CHECK(spy.synchronous_sends == sends);
 
     for (const auto& field : fields) {
