@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 #include <limits>
-#include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "godwit/comm/hash.hpp"
 #include "godwit/comm/neighborhood.hpp"
@@ -16,6 +16,7 @@ namespace {
 using Words = std::vector<std::uint64_t>;
 
 constexpr int scrambled_bits = 62;
+constexpr std::size_t ahead = 16;  // how many lookups before its use a value is asked for
 
 }  // namespace
 
@@ -25,22 +26,22 @@ class PostOffice::Delivery {
   Delivery(PostOffice& office, std::span<const std::uint64_t> indices) {
     std::vector<int> homes;
     homes.reserve(indices.size());
-    std::map<int, std::int64_t> per_home;
-    for (const std::uint64_t index : indices) ++per_home[homes.emplace_back(office.home(index))];
-
+    std::vector<std::int64_t> per_home(office.comm_.size());
     std::vector<int> named;
-    named.reserve(per_home.size());
-    for (const auto& [rank, count] : per_home) named.push_back(rank);
+    for (const std::uint64_t index : indices) {
+      if (per_home[homes.emplace_back(office.home(index))]++ == 0) named.push_back(homes.back());
+    }
+    std::ranges::sort(named);
     partners_.emplace(office.comm_, office.discovery_, named);
 
-    std::vector<std::int64_t> next;
+    std::vector<std::int64_t> next(per_home.size());
     std::int64_t total = 0;
     for (const int rank : partners_->ranks()) {
-      next.push_back(total);
+      next[rank] = total;
       total += counts_.emplace_back(per_home[rank]);
     }
     places_.reserve(indices.size());
-    for (const int rank : homes) places_.push_back(next[partners_->find(rank)]++);
+    for (const int rank : homes) places_.push_back(next[rank]++);
     most_ = office.comm_.max<std::int64_t>(std::ssize(indices));
   }
 
@@ -74,7 +75,7 @@ PostOffice::PostOffice(const Communicator& comm, int row_length, std::optional<s
       row_length_(row_length),
       scrambled_(!count),
       homes_{count.value_or(std::int64_t{1} << scrambled_bits), comm.size()},
-      slots_(16, -1) {}
+      slots_(16) {}
 
 int PostOffice::home(std::uint64_t index) const {
   if (scrambled_) index = hash_id(index) >> (64 - scrambled_bits);
@@ -84,26 +85,32 @@ int PostOffice::home(std::uint64_t index) const {
   return homes_.owner(static_cast<std::int64_t>(index));
 }
 
-std::int64_t& PostOffice::slot(std::uint64_t index) {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t at = hash_id(index) & mask;
-  while (slots_[at] >= 0 && letters_[slots_[at]] != index) at = (at + 1) & mask;
+std::size_t PostOffice::first_slot(std::uint64_t index) const {
+  return hash_id(index) & (slots_.size() - 1);
+}
+
+PostOffice::Slot& PostOffice::slot(std::uint64_t index) {
+  std::size_t at = first_slot(index);
+  while (slots_[at].offset >= 0 && slots_[at].index != index) at = (at + 1) & (slots_.size() - 1);
   return slots_[at];
 }
 
-void PostOffice::file(std::span<const std::uint64_t> letter) {
-  if (2 * letters_.size() >= slots_.size() * letter.size()) {  // The table is half full.
-    slots_.assign(4 * slots_.size(), -1);
-    for (std::int64_t at = 0; at < std::ssize(letters_); at += std::ssize(letter)) {
-      slot(letters_[at]) = at;
-    }
+template <class Visit>
+void PostOffice::for_each_slot(std::span<const std::uint64_t> letters, int length,
+                               const Visit& visit) {
+  const std::size_t count = letters.size() / length;
+  for (std::size_t k = 0; k < count; ++k) {
+    // Nearly every slot is a miss in the cache, so several are kept under way.
+    if (k + ahead < count) __builtin_prefetch(&slots_[first_slot(letters[(k + ahead) * length])]);
+    visit(k, slot(letters[k * length]));
   }
-  std::int64_t& place = slot(letter[0]);
-  if (place >= 0) {
-    doubled_ = std::min(letter[0], doubled_.value_or(letter[0]));
-  } else {
-    place = std::ssize(letters_);
-    letters_.insert(letters_.end(), letter.begin(), letter.end());
+}
+
+void PostOffice::make_room(std::size_t more_rows) {
+  const std::size_t size = std::bit_ceil((rows_ + more_rows) * 3 / 2 + 1);
+  if (size <= slots_.size()) return;
+  for (const Slot& old : std::exchange(slots_, std::vector<Slot>(size))) {
+    if (old.offset >= 0) slot(old.index) = old;
   }
 }
 
@@ -119,9 +126,17 @@ void PostOffice::post(std::span<const std::uint64_t> indices, std::span<const do
     }
   }
   letters = delivery.move(letters, length);
-  for (std::size_t at = 0; at < letters.size(); at += length) {
-    file(std::span(letters).subspan(at, length));
-  }
+  make_room(letters.size() / length);
+  for_each_slot(letters, length, [&](std::size_t k, Slot& place) {
+    const auto letter = std::span(letters).subspan(k * length, length);
+    if (place.offset >= 0) {
+      doubled_ = std::min(letter[0], doubled_.value_or(letter[0]));
+      return;
+    }
+    place = {letter[0], std::ssize(words_)};
+    for (const std::uint64_t word : letter.subspan(1)) words_.push_back(word);
+    ++rows_;
+  });
 }
 
 PostOffice::Reply PostOffice::fetch(std::span<const std::uint64_t> indices) {
@@ -134,10 +149,15 @@ PostOffice::Reply PostOffice::fetch(std::span<const std::uint64_t> indices) {
   const int length = 1 + row_length_;
   Words answers(asked.size() * length,
                 std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN()));
-  for (std::size_t i = 0; i < asked.size(); ++i) {
-    const std::int64_t at = slot(asked[i]);
-    if (at >= 0) std::copy_n(letters_.begin() + at, length, &answers[i * length]);
-    answers[i * length] = at >= 0 ? 1 : 0;
+  std::vector<std::int64_t> offsets(asked.size());
+  for_each_slot(asked, 1, [&](std::size_t k, const Slot& place) { offsets[k] = place.offset; });
+  for (std::size_t k = 0; k < asked.size(); ++k) {
+    if (row_length_ > 0 && k + ahead < asked.size() && offsets[k + ahead] >= 0) {
+      __builtin_prefetch(&words_[offsets[k + ahead]]);
+    }
+    answers[k * length] = offsets[k] >= 0 ? 1 : 0;
+    if (offsets[k] < 0) continue;
+    std::copy_n(words_.begin() + offsets[k], row_length_, answers.data() + k * length + 1);
   }
   answers = delivery.move(answers, length);
 

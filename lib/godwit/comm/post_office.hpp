@@ -39,10 +39,20 @@ class PostOffice {
  private:
   class Delivery;
 
+  struct Slot {
+    std::uint64_t index = 0;
+    std::int64_t offset = -1;  // of its row among the words; -1 if the slot is empty
+  };
+
   int home(std::uint64_t index) const;
+  /// Where the search for an index starts.
+  std::size_t first_slot(std::uint64_t index) const;
   /// The slot that holds an index, or the empty one where it belongs.
-  std::int64_t& slot(std::uint64_t index);
-  void file(std::span<const std::uint64_t> letter);
+  Slot& slot(std::uint64_t index);
+  /// Calls `visit(k, slot)` for the index that leads each of some letters.
+  template <class Visit>
+  void for_each_slot(std::span<const std::uint64_t> letters, int length, const Visit& visit);
+  void make_room(std::size_t more_rows);
 
   Communicator comm_;
   Nbx discovery_;
@@ -51,8 +61,9 @@ class PostOffice {
   Partition homes_;
 
   // The rows whose home this is. A deque grows without a second copy of itself.
-  std::deque<std::uint64_t> letters_;  // each an index, then a row
-  std::vector<std::int64_t> slots_;    // an open hash table of offsets into them; -1 is empty
+  std::deque<std::uint64_t> words_;
+  std::size_t rows_ = 0;
+  std::vector<Slot> slots_;  // an open hash table
   std::optional<std::uint64_t> doubled_;
 };
 

@@ -10,7 +10,9 @@
 #include <numeric>
 
 #include "godwit/comm/errors.hpp"
+#include "godwit/comm/hash.hpp"
 #include "godwit/comm/post_office.hpp"
+#include "godwit/comm/reduction.hpp"
 #include "godwit/device/memory.hpp"
 #include "godwit/io/openpmd_reader.hpp"
 
@@ -116,8 +118,8 @@ class Comparer {
   }
 
   /// Collective. Calls `work` for this rank's share of a species, a batch at a time.
-  std::int64_t for_each_batch(const Side& side, const std::string& species, const Strings& columns,
-                              const std::function<void(const Batch&)>& work) const {
+  void for_each_batch(const Side& side, const std::string& species, const Strings& columns,
+                      const std::function<void(const Batch&)>& work) const {
     const auto lists = side([&](const OpenPmdFile& file) {
       std::vector<Component> found{file.component(file.species_path(species), "id")};
       for (const std::string& column : columns) {
@@ -131,7 +133,7 @@ class Comparer {
     });
     const Partition shares{lists[0].length(), comm_->size()};
     require_memory(*comm_, side.name(),
-                   static_cast<double>(shares.size(comm_->rank())) * 8 * (3 + std::ssize(columns)));
+                   static_cast<double>(shares.size(comm_->rank())) * 8 * (4 + std::ssize(columns)));
     shares.for_each_batch(comm_->rank(), rows_per_batch,
                           [&](std::int64_t first, std::int64_t count) {
                             work(side([&](const OpenPmdFile&) {
@@ -147,18 +149,20 @@ class Comparer {
                               return part;
                             }));
                           });
-    return shares.count;
   }
 
   /// Collective. Calls `matched` for each particle of `asker` that `holder` has too, and reports
-  /// those that it has not.
+  /// those that it has not. Returns whether the hashes of their ids add up to the same.
   using Matched = std::function<void(std::uint64_t id, const double* held, const double* asked)>;
-  void match(const Side& holder, const Side& asker, const std::string& species,
+  bool match(const Side& holder, const Side& asker, const std::string& species,
              const Strings& columns, const Matched& matched) {
     const std::string name = "particles/" + species + "/id";
     PostOffice office(*comm_, static_cast<int>(columns.size()));
-    for_each_batch(holder, species, columns,
-                   [&](const Batch& part) { office.post(part.ids, part.rows); });
+    Tally unmatched;
+    for_each_batch(holder, species, columns, [&](const Batch& part) {
+      office.post(part.ids, part.rows);
+      for (const std::uint64_t id : part.ids) unmatched += Tally::of_hash(hash_id(id));
+    });
     if (const auto id = office.least_doubled()) {
       say(name, fmt::format("id {} is doubled in {}", *id, holder.name()), true);
     }
@@ -168,6 +172,7 @@ class Comparer {
       const PostOffice::Reply reply = office.fetch(part.ids);
       for (std::size_t k = 0; k < part.ids.size(); ++k) {
         const std::size_t at = k * columns.size();
+        unmatched += Tally::of_hash(-hash_id(part.ids[k]));
         if (reply.found[k]) {
           matched(part.ids[k], reply.rows.data() + at, part.rows.data() + at);
         } else {
@@ -181,6 +186,7 @@ class Comparer {
       say(name, fmt::format("{} only in {}, the first with id {}", strangers, asker.name(), *id),
           true);
     }
+    return all_reduce(*comm_, unmatched).low == 0;
   }
 
   void compare_species(const std::string& species) {
@@ -194,10 +200,12 @@ class Comparer {
     std::vector<Difference*> of_column;
     for (const std::string& column : columns) of_column.push_back(&records[record_of(column)]);
 
-    match(*a_, *b_, species, columns, [&](std::uint64_t id, const double* a, const double* b) {
+    const auto compare_rows = [&](std::uint64_t id, const double* a, const double* b) {
       for (std::size_t c = 0; c < columns.size(); ++c) of_column[c]->add(a[c], b[c], id);
-    });
-    match(*b_, *a_, species, {}, [](std::uint64_t, const double*, const double*) {});
+    };
+    if (!match(*a_, *b_, species, columns, compare_rows)) {
+      match(*b_, *a_, species, {}, [](std::uint64_t, const double*, const double*) {});
+    }
     for (const auto& [record, difference] : records) {
       conclude(prefix + record, difference,
                [](std::uint64_t id) { return fmt::format("id {}", id); });
