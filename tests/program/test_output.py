@@ -93,7 +93,8 @@ def test_check_runs_nothing_and_plans_for_any_ranks(godwit):
     text = godwit("check", CONFIGS / "drift.yaml", "--ranks", "1e3",
                   settings={"particles.count": "1e13", "domain.cells": [640] * 3}).stdout
     assert yaml.safe_load(text)["particles"]["count"] == 10**13
-    assert re.search(r"ranks +1000, with .* neighbours.*\n.*blocks .*\n.*memory +about \d+ TB", text)
+    assert re.search(r"ranks +1000, with .* neighbours.*\n.*blocks .*\n.*memory +about \d+ TB",
+                     text)
     assert list(godwit.folder.iterdir()) == []
 
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -55,9 +56,10 @@ struct Axis {
     const double mirror = period > 0 ? 0 : 1;
     const bool reversed = mirror * (crossings - 2 * portable::floor(crossings / 2)) != 0;
     const double image = reversed ? upper - past : lower + past;
-    const double below_upper = image < upper ? image : period > 0 ? lower : last;
+    const double for_upper = period > 0 ? lower : last;
+    const double inside = image < upper ? std::max(image, lower) : for_upper;
     const bool folds = all(!contains(x), !lost(x));
-    x = folds ? (below_upper < lower ? lower : below_upper) : x;
+    x = folds ? inside : x;
     return all(folds, reversed);
   }
 

@@ -31,7 +31,7 @@ void unpack(const Columns& columns, const Records& arrivals, std::int64_t first,
           const auto record = arrivals.words.subspan(k * store.count, store.count);
           const std::int64_t i = slot(k);
           if (k % chunk_size == 0) store.fetch_next_chunk(i);
-          prefetch(record.data(), chunk_size * store.count);
+          prefetch(record.data(), chunk_size * std::ssize(record));
           store.for_each_column([&](int column) { store(column, i) = record[column]; });
         }
       });

@@ -140,7 +140,7 @@ std::span<const Route> Router::pack(const Particles& particles, std::int64_t lea
               for (; members != 0; members &= members - 1) {
                 const std::int64_t i = binning.leavers[chunk + portable::countr_zero(members)];
                 const auto record = records.subspan(k++ * store.count, store.count);
-                prefetch(record.data(), chunk_size * store.count);
+                prefetch(record.data(), chunk_size * std::ssize(record));
                 store.for_each_column([&](int column) { record[column] = store(column, i); });
               }
             });

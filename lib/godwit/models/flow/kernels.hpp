@@ -54,6 +54,7 @@ struct Carry {
       return Real3(move(half_step, j).position);
     }).interpolate(fluid.values, felt);
     chunk.for_each_lane([&](std::int64_t j) {
+      // NOLINTNEXTLINE(misc-const-correctness): GCC 12 does not vectorise a const aggregate.
       Motion end = move(whole_step, j);
       particles.set_vector(position_column, chunk.first + j, end.position);
       particles.set_vector(velocity_column, chunk.first + j, end.velocity);

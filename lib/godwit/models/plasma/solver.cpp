@@ -60,19 +60,17 @@ double Solver::gauss_error() {
 
   const double background = -plasma_->sum([](const Population& s) { return s.charge * s.density; });
   const auto charges = deposits.sums().values;
-  return tally_cells("plasma:gauss", state_->block,
-                     [background, charges, grid = grid, e = e_,
-                      scale = scale_] KOKKOS_FUNCTION(const Int3& cell) {
-                       const std::int64_t at = grid.word(cell);
-                       const double divergence = grid.slope<-1>(e, at, 0) +
-                                                 grid.slope<-1>(e, at + 1, 1) +
-                                                 grid.slope<-1>(e, at + 2, 2);
-                       const double error =
-                           portable::fabs(divergence - (scale.decode(charges[at]) + background));
-                       return Tally::of(
-                           0, error == error ? error : std::numeric_limits<double>::infinity());
-                     })
-      .max;
+  const Grid yee = grid;
+  const auto e = e_;
+  const FixedPoint scale = scale_;
+  const auto error_at = KOKKOS_LAMBDA(const Int3& cell) {
+    const std::int64_t at = yee.word(cell);
+    const double divergence =
+        yee.slope<-1>(e, at, 0) + yee.slope<-1>(e, at + 1, 1) + yee.slope<-1>(e, at + 2, 2);
+    const double error = portable::fabs(divergence - (scale.decode(charges[at]) + background));
+    return Tally::of(0, error == error ? error : std::numeric_limits<double>::infinity());
+  };
+  return tally_cells("plasma:gauss", state_->block, error_at).max;
 }
 
 }  // namespace godwit::plasma
