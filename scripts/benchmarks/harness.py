@@ -46,6 +46,12 @@ class Harness:
         self.launch([self.godwit, ROOT / "configs" / config, *options, *arguments])
         return dict(yaml.safe_load((self.scratch / "out" / "report.yaml").read_text()))
 
+    def bare_loop(self, particles: int, steps: int) -> float:
+        """The particle-steps per second of x += v, which moves 72 bytes for each."""
+        output = self.launch([self.godwit, "bench", "floor", "--particles", particles,
+                              "--steps", steps])
+        return figure(r"particle_steps_per_s=(\S+)", output)
+
     def in_turn(self, *contenders: Callable[[], float]) -> list[list[float]]:
         """One list of figures for each round. Noise that lasts a while hits a whole round alike."""
         return [[contender() for contender in contenders] for _ in range(self.repeats)]

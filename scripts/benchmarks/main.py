@@ -7,12 +7,15 @@ from pathlib import Path
 import balance
 import drift
 import files
+import flow
+import growth
 import plasma
 import prk
 from harness import ROOT, Harness
 
-SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run),
-          (list(plasma.CASES), plasma.run), (["balance"], balance.run), (["checkpoint"], files.run)]
+SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (list(flow.CASES), flow.run),
+          (list(plasma.CASES), plasma.run), (["setup", "tenfold"], growth.run),
+          (["balance"], balance.run), (["checkpoint"], files.run)]
 
 
 def main() -> None:

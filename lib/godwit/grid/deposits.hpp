@@ -58,7 +58,7 @@ class Deposits {
 
  private:
   Field<std::int64_t> sums_;
-  Buffer<std::int64_t> copies_;  // all 0, except from a kernel until `finish`
+  Field<std::int64_t> copies_;  // one after another; all 0, except from a kernel until `finish`
 };
 
 }  // namespace godwit
