@@ -17,6 +17,9 @@ set(flags -ffp-contract=off -fno-trapping-math -fno-math-errno)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "IntelLLVM")
   list(PREPEND flags -fp-model=precise)  # Its default reorders arithmetic.
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
+  list(APPEND flags -Wno-pass-failed)  # A loop that may be vectorised need not be.
+endif()
 if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID STREQUAL "Clang")
   # Kernels call constexpr functions, such as those of std::span and std::array.
   list(APPEND flags --fmad=false --expt-relaxed-constexpr)
