@@ -41,6 +41,7 @@ godwit_add_tests(models 1 3)
 godwit_add_tests(plasma 1 4)
 godwit_add_tests(run 1 2 4)
 godwit_add_tests(random 9)
+set_tests_properties(random.9 PROPERTIES TIMEOUT 900)  # GODWIT_CASES may ask for many.
 godwit_add_tests(soak 2)
 
 # The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.

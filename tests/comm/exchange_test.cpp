@@ -286,7 +286,8 @@ TEST_CASE("a persistent exchange keeps the pieces of a long message in order", "
   PersistentExchange exchange(comm, std::as_bytes(std::span(out)),
                               std::array{Message{(comm.rank() + 1) % comm.size(), 0, 100}},
                               std::as_writable_bytes(std::span(in)),
-                              std::array{Message{previous, 0, 100}}, /*piece_bytes=*/12);
+                              std::array{Message{previous, 0, 100}}, /*in_host_memory=*/true,
+                              /*piece_bytes=*/12);
   for (int round = 0; round < 10; ++round) {
     spy.chaos = round < 9;
     std::iota(out.begin(), out.end(), 100 * comm.rank() + round);

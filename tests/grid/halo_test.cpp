@@ -82,7 +82,8 @@ void check_halo(const Domain& domain, const Int3& width, Transport transport) {
       CHECK(side->peers.size() == peers.size() - 1);
       for (const auto& peer : side->peers) {
         const std::int64_t bytes = peer.cells * 4 * 8;
-        pieces += bytes > 16000 ? 1 : (bytes + 3999) / 4000;
+        pieces +=
+            bytes > 16000 || (on_gpu && transport == Transport::direct) ? 1 : (bytes + 3999) / 4000;
       }
     }
     CHECK(spy.persistent_starts - starts == pieces);

@@ -140,3 +140,15 @@ def test_compare_matches_by_id_and_cell_whatever_the_writers_ranks(godwit):
     assert f"1 only in changed.h5, the first with id {2**63 + 5}" in text
     assert "at cell [0, 0, 0]  DIFFERS" in text and text.count("DIFFERS") == 4
     assert "missing.h5: No such file" in godwit.error("compare", one, "missing.h5")
+
+
+def test_compare_misses_no_particle_whose_id_has_a_hash_of_zero(godwit):
+    lone = 0x61c8864680b583eb
+    for name, ids in (("more.h5", [0, 1, lone]), ("fewer.h5", [0, 1])):
+        with h5py.File(godwit.folder / name, "w") as file:
+            file.attrs.update(openPMD=np.bytes_("1.1.0"), basePath=np.bytes_("/data/%T/"),
+                              particlesPath=np.bytes_("particles/"))
+            file["data/0/particles/e/id"] = np.array(ids, dtype=np.uint64)
+    for files in (("more.h5", "fewer.h5"), ("fewer.h5", "more.h5")):
+        text = godwit("compare", *files, status=1).stdout
+        assert f"1 only in more.h5, the first with id {lone}" in text

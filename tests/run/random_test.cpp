@@ -103,8 +103,9 @@ struct RandomProblem {
       set(key + "mass", dice.real(1, 5));
       set(key + "drift", dice.vector(-0.55, 0.55));
       set(key + "temperature", dice.of({"0", "0.01", "3"}));
-      set(key + "per_cell", dice.whole(1, 6));
-      set(key + "quiet", dice.of({"true", "false"}));
+      const int per_cell = dice.whole(1, 6);
+      set(key + "per_cell", per_cell);
+      if (per_cell > 1) set(key + "quiet", dice.of({"true", "false"}));
       if (mode != Int3{}) set(key + "perturbation", dice.real(-0.5, 0.5));
     }
   }

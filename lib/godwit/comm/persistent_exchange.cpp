@@ -6,16 +6,17 @@ namespace godwit {
 
 PersistentExchange::PersistentExchange(const Communicator& comm, std::span<const std::byte> outbox,
                                        std::span<const Message> sends, std::span<std::byte> inbox,
-                                       std::span<const Message> receives, std::int64_t piece_bytes)
+                                       std::span<const Message> receives, bool in_host_memory,
+                                       std::int64_t piece_bytes)
     : comm_(comm.duplicate()) {
   // MPI_Startall may start requests in any order, so each piece of a message has its own tag.
   const auto add = [&](auto init, auto* buffer, const Message& message) {
     int tag = 0;
-    // MPIs send up to about 4 KiB at once, and more only after a handshake, which takes longer than
-    // a few such pieces.
+    // MPIs send up to about 4 KiB of host memory at once, and more only after a handshake, which
+    // takes longer than a few such pieces.
     constexpr std::int64_t eager_bytes = 4000;
-    const std::int64_t most =
-        message.bytes <= 4 * eager_bytes ? std::min(eager_bytes, piece_bytes) : piece_bytes;
+    const bool eager = in_host_memory && message.bytes <= 4 * eager_bytes;
+    const std::int64_t most = eager ? std::min(eager_bytes, piece_bytes) : piece_bytes;
     for (std::int64_t at = 0; at < message.bytes; at += most) {
       const auto piece = static_cast<int>(std::min(most, message.bytes - at));
       init(buffer + message.offset + at, piece, MPI_BYTE, message.rank, tag++, comm_.get(),

@@ -80,9 +80,13 @@ using PinnedSpace = Kokkos::HostSpace;
 inline void fence() { Exec().fence(); }
 #endif
 
-/// Those that share a kernel: 1 on a GPU, and until Kokkos is running.
+/// Those that share a kernel, or will once Kokkos is running; 1 on a GPU.
 inline int cpu_threads() {
-  return one_thread || on_gpu || !Kokkos::is_initialized() ? 1 : Exec().concurrency();
+  if (one_thread || on_gpu) return 1;
+#ifdef KOKKOS_ENABLE_OPENMP
+  if (!Kokkos::is_initialized()) return omp_get_max_threads();
+#endif
+  return Kokkos::is_initialized() ? Exec().concurrency() : 1;
 }
 
 /// Adds to a value that other threads may be adding to, and returns what was there.

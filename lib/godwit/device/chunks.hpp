@@ -17,7 +17,7 @@ using Lanes = std::array<T, chunk_size>;
 struct Chunk {
   /// Calls `body(j)` for the item `first + j`, vectorised. No call may touch what another writes.
   template <class Body>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_lane(const Body& body) const {
+  GODWIT_FLATTEN KOKKOS_FORCEINLINE_FUNCTION void for_each_lane(const Body& body) const {
     const std::int64_t lanes = length;
     GODWIT_INDEPENDENT_ITERATIONS
     for (std::int64_t j = 0; j < lanes; ++j) body(j);

@@ -38,6 +38,8 @@ class Staged final : public Inbox {
   std::span<T> device() const { return device_.span(); }
   std::span<T> wire() const { return staged_ ? pinned_.span() : device_.span(); }
 
+  bool wire_on_host() const { return staged_ || !on_gpu; }
+
   /// Makes room for `count` items, and keeps the first `keep` of the wire side.
   void reserve(std::int64_t count, std::int64_t keep = 0) {
     device_.reserve(count, staged_ ? 0 : keep);

@@ -71,8 +71,10 @@ Halo<T>::Halo(const Communicator& comm, const HaloPlan& plan, std::vector<FieldV
       local_("halo's local rows", plan.local),
       ghosts_("halo's ghosts", plan.ghosts, components_, transport),
       shared_("halo's shared cells", plan.shared, components_, transport),
-      fill_(comm, shared_.values.room(), shared_.messages, ghosts_.values.room(), ghosts_.messages),
-      sum_(comm, ghosts_.values.room(), ghosts_.messages, shared_.values.room(), shared_.messages),
+      fill_(comm, shared_.values.room(), shared_.messages, ghosts_.values.room(), ghosts_.messages,
+            ghosts_.values.wire_on_host()),
+      sum_(comm, ghosts_.values.room(), ghosts_.messages, shared_.values.room(), shared_.messages,
+           ghosts_.values.wire_on_host()),
       log_(log) {}
 
 template <class T>

@@ -133,7 +133,7 @@ class Comparer {
     });
     const Partition shares{lists[0].length(), comm_->size()};
     require_memory(*comm_, side.name(),
-                   static_cast<double>(shares.size(comm_->rank())) * 8 * (4 + std::ssize(columns)));
+                   static_cast<double>(shares.size(comm_->rank())) * 8 * (6 + std::ssize(columns)));
     shares.for_each_batch(comm_->rank(), rows_per_batch,
                           [&](std::int64_t first, std::int64_t count) {
                             work(side([&](const OpenPmdFile&) {
@@ -152,15 +152,17 @@ class Comparer {
   }
 
   /// Collective. Calls `matched` for each particle of `asker` that `holder` has too, and reports
-  /// those that it has not. Returns whether the hashes of their ids add up to the same.
+  /// those that it has not. Returns whether both have as many ids, whose hashes add up to the same.
   using Matched = std::function<void(std::uint64_t id, const double* held, const double* asked)>;
   bool match(const Side& holder, const Side& asker, const std::string& species,
              const Strings& columns, const Matched& matched) {
     const std::string name = "particles/" + species + "/id";
     PostOffice office(*comm_, static_cast<int>(columns.size()));
     Tally unmatched;
+    std::int64_t surplus = 0;
     for_each_batch(holder, species, columns, [&](const Batch& part) {
       office.post(part.ids, part.rows);
+      surplus += std::ssize(part.ids);
       for (const std::uint64_t id : part.ids) unmatched += Tally::of_hash(hash_id(id));
     });
     if (const auto id = office.least_doubled()) {
@@ -170,6 +172,7 @@ class Comparer {
     std::optional<std::uint64_t> least;
     for_each_batch(asker, species, columns, [&](const Batch& part) {
       const PostOffice::Reply reply = office.fetch(part.ids);
+      surplus -= std::ssize(part.ids);
       for (std::size_t k = 0; k < part.ids.size(); ++k) {
         const std::size_t at = k * columns.size();
         unmatched += Tally::of_hash(-hash_id(part.ids[k]));
@@ -186,7 +189,7 @@ class Comparer {
       say(name, fmt::format("{} only in {}, the first with id {}", strangers, asker.name(), *id),
           true);
     }
-    return all_reduce(*comm_, unmatched).low == 0;
+    return comm_->sum(surplus) == 0 && all_reduce(*comm_, unmatched).low == 0;
   }
 
   void compare_species(const std::string& species) {
