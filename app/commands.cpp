@@ -54,6 +54,53 @@ struct ConfigArguments {
   std::vector<std::string> overrides;
 };
 
+struct Benches {
+  CLI::App& add_to(CLI::App& app) {
+    CLI::App& bench = *app.add_subcommand("bench", "Time one part by itself");
+    bench.require_subcommand(1);
+
+    CLI::App& halo = *bench.add_subcommand("halo", "Ghost fill and ghost sum on a periodic cube");
+    add_count(halo, "--cells", halo_bench.cells, {1, 100'000}, "Cells along each side");
+    add_count(halo, "--components", halo_bench.components, {1, 1000}, "Doubles in each cell");
+    add_count(halo, "--width", halo_bench.width, {1, 64}, "Layers of ghosts");
+    add_count(halo, "--repeats", halo_bench.repeats, {1, 1'000'000}, "Times to repeat each");
+
+    CLI::App& exchange =
+        *bench.add_subcommand("exchange", "Every protocol, on some patterns and sizes");
+    for (const auto& [name, list] : {std::pair("--protocol", &exchange_bench.protocols),
+                                     std::pair("--pattern", &exchange_bench.patterns)}) {
+      exchange.add_option(name, *list, "Some of these, with commas between (all)")
+          ->delimiter(',')
+          ->transform(CLI::IsMember(*list, CLI::ignore_case));
+    }
+    add_count(exchange, "--bytes", exchange_bench.bytes, {1, 1'000'000'000'000},
+              "Sizes of a message")
+        ->delimiter(',');
+    add_count(exchange, "--fan-out", exchange_bench.fan_out, {2, 1'000'000},
+              "k, of the staged protocol");
+    add_count(exchange, "--repeats", exchange_bench.repeats, {1, 1'000'000}, "Rounds to time");
+    exchange.add_option("--csv", exchange_bench.csv_path,
+                        "Write the CSV here, and not after the table");
+
+    CLI::App& floor = *bench.add_subcommand("floor", "The bare loop x += v, with no migration");
+    add_count(floor, "--particles", floor_bench.particles, {1, 1'000'000'000'000'000},
+              "On all ranks");
+    add_count(floor, "--steps", floor_bench.steps, {1, 1'000'000}, "Steps to time");
+
+    return bench;
+  }
+
+  bool run(const CLI::App& bench, const Communicator& world, KokkosSession& kokkos) const {
+    if (bench.got_subcommand("exchange")) return exchange_bench.run(world);
+    kokkos.start(world);
+    return bench.got_subcommand("halo") ? halo_bench.run(world) : floor_bench.run(world);
+  }
+
+  HaloBench halo_bench;
+  ExchangeBench exchange_bench;
+  FloorBench floor_bench;
+};
+
 std::string version_text() {
   const BuildInfo build = build_info();
   return fmt::format("godwit {} ({})\n{}, {}, {}", build.version, build.commit, build.compiler,
@@ -116,35 +163,8 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
       .add_option("--rtol", tolerance, "The difference allowed, over a record's largest magnitude")
       ->type_name("X");
 
-  CLI::App& bench = *app.add_subcommand("bench", "Time one part by itself");
-  bench.require_subcommand(1);
-  HaloBench halo_bench;
-  CLI::App& halo = *bench.add_subcommand("halo", "Ghost fill and ghost sum on a periodic cube");
-  add_count(halo, "--cells", halo_bench.cells, {1, 100'000}, "Cells along each side");
-  add_count(halo, "--components", halo_bench.components, {1, 1000}, "Doubles in each cell");
-  add_count(halo, "--width", halo_bench.width, {1, 64}, "Layers of ghosts");
-  add_count(halo, "--repeats", halo_bench.repeats, {1, 1'000'000}, "Times to repeat each");
-  ExchangeBench exchange_bench;
-  CLI::App& exchange =
-      *bench.add_subcommand("exchange", "Every protocol, on some patterns and sizes");
-  for (const auto& [name, list] : {std::pair("--protocol", &exchange_bench.protocols),
-                                   std::pair("--pattern", &exchange_bench.patterns)}) {
-    exchange.add_option(name, *list, "Some of these, with commas between (all)")
-        ->delimiter(',')
-        ->transform(CLI::IsMember(*list, CLI::ignore_case));
-  }
-  add_count(exchange, "--bytes", exchange_bench.bytes, {1, 1'000'000'000'000}, "Sizes of a message")
-      ->delimiter(',');
-  add_count(exchange, "--fan-out", exchange_bench.fan_out, {2, 1'000'000},
-            "k, of the staged protocol");
-  add_count(exchange, "--repeats", exchange_bench.repeats, {1, 1'000'000}, "Rounds to time");
-  exchange.add_option("--csv", exchange_bench.csv_path,
-                      "Write the CSV here, and not after the table");
-  FloorBench floor_bench;
-  CLI::App& floor = *bench.add_subcommand("floor", "The bare loop x += v, with no migration");
-  add_count(floor, "--particles", floor_bench.particles, {1, 1'000'000'000'000'000},
-            "On all ranks");
-  add_count(floor, "--steps", floor_bench.steps, {1, 1'000'000}, "Steps to time");
+  Benches benches;
+  const CLI::App& bench = benches.add_to(app);
 
   try {
     // CLI11 takes a vector of arguments last first.
@@ -173,11 +193,7 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
     if (world.rank() == 0) print_check(problem, ranks);
     return true;
   }
-  if (exchange.parsed()) return exchange_bench.run(world);
-  if (bench.parsed()) {
-    kokkos.start(world);
-    return halo.parsed() ? halo_bench.run(world) : floor_bench.run(world);
-  }
+  if (bench.parsed()) return benches.run(bench, world, kokkos);
   Problem problem = config.read(world, world.size(), models);
   kokkos.start(world);
   return run(world, std::move(problem), restart);

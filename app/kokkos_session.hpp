@@ -39,12 +39,11 @@ class KokkosSession {
     const std::string options =
         fmt::format("{}", fmt::join(kokkos_arguments_.begin() + 1, kokkos_arguments_.end(), " "));
     kokkos_arguments_.push_back(nullptr);
-    try {
-      world.agree<godwit::InputError>([&] { Kokkos::initialize(count, kokkos_arguments_.data()); });
-    } catch (const godwit::InputError& error) {
-      throw godwit::InputError(
-          fmt::format("Kokkos did not start with the options [{}]: {}", options, error.what()));
-    }
+    godwit::naming<godwit::InputError>(
+        "Kokkos did not start with the options [" + options + "]", [&] {
+          world.agree<godwit::InputError>(
+              [&] { Kokkos::initialize(count, kokkos_arguments_.data()); });
+        });
     for (int i = 1; i < count && world.rank() == 0; ++i) {
       fmt::print(stderr, "godwit: warning: this Kokkos has no option {}\n", kokkos_arguments_[i]);
     }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "godwit/models/model.hpp"
+#include "godwit/models/builtin_models.hpp"
 
 namespace godwit {
 

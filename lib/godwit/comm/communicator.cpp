@@ -16,7 +16,7 @@ int largest_power_below(int size, int base) {
 Communicator::Communicator(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(parent, &copy);
-  adopt(copy);
+  *this = adopt(copy);
 }
 
 Communicator::Communicator(Communicator&& other) noexcept { *this = std::move(other); }
@@ -33,28 +33,26 @@ Communicator::~Communicator() {
   if (comm_ != MPI_COMM_NULL && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm_);
 }
 
-void Communicator::adopt(MPI_Comm comm) {
-  comm_ = comm;
+Communicator Communicator::adopt(MPI_Comm comm) {
+  Communicator owner;
+  owner.comm_ = comm;
   // No return code is checked anywhere, so a failed call must end the job.
-  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
-  MPI_Comm_rank(comm_, &rank_);
-  MPI_Comm_size(comm_, &size_);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_rank(comm, &owner.rank_);
+  MPI_Comm_size(comm, &owner.size_);
+  return owner;
 }
 
 Communicator Communicator::node() const {
   MPI_Comm shared = MPI_COMM_NULL;
   MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &shared);
-  Communicator result;
-  result.adopt(shared);
-  return result;
+  return adopt(shared);
 }
 
 Communicator Communicator::split(int part, int order) const {
   MPI_Comm mine = MPI_COMM_NULL;
   MPI_Comm_split(comm_, part, order, &mine);
-  Communicator result;
-  result.adopt(mine);
-  return result;
+  return adopt(mine);
 }
 
 Communicator Communicator::split_at_power(int base, Remainder remainder) const {
@@ -71,9 +69,7 @@ Communicator Communicator::graph(std::span<const int> neighbors) const {
   // The form that is not adjacent can hang in Open MPI before 5.0.11.
   MPI_Dist_graph_create_adjacent(comm_, degree, list, MPI_UNWEIGHTED, degree, list, MPI_UNWEIGHTED,
                                  MPI_INFO_NULL, /*reorder=*/0, &connected);
-  Communicator result;
-  result.adopt(connected);
-  return result;
+  return adopt(connected);
 }
 
 double Communicator::reduce(double value, MPI_Op op) const {

@@ -75,7 +75,7 @@ class Communicator {
 
  private:
   Communicator() = default;
-  void adopt(MPI_Comm comm);
+  static Communicator adopt(MPI_Comm comm);
   double reduce(double value, MPI_Op op) const;
   std::int64_t reduce(std::int64_t value, MPI_Op op) const;
   Communicator split(int part, int order) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace godwit {
 
@@ -16,5 +17,15 @@ class InputError : public SharedError {
  public:
   using SharedError::SharedError;
 };
+
+/// Runs `work`, and puts `subject` before the message of any `Error` that it throws.
+template <class Error, class Work>
+void naming(const std::string& subject, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw Error(subject + ": " + error.what());
+  }
+}
 
 }  // namespace godwit

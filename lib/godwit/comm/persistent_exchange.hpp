@@ -11,7 +11,7 @@ class PersistentExchange {
   /// Collective. At most one message goes to a rank, and one comes from it.
   PersistentExchange(const Communicator& comm, std::span<const std::byte> outbox,
                      std::span<const Message> sends, std::span<std::byte> inbox,
-                     std::span<const Message> receives, bool in_host_memory,
+                     std::span<const Message> receives, bool in_host_memory = true,
                      std::int64_t piece_bytes = max_piece_bytes);
   PersistentExchange(const PersistentExchange&) = delete;
   PersistentExchange& operator=(const PersistentExchange&) = delete;

@@ -108,6 +108,10 @@ struct Domain {
     return axes[0].lost(x[0]) || axes[1].lost(x[1]) || axes[2].lost(x[2]);
   }
 
+  double cell_volume() const {
+    return axes[0].cell_size() * axes[1].cell_size() * axes[2].cell_size();
+  }
+
   std::array<Axis, 3> axes;
 };
 

@@ -41,11 +41,7 @@ class Side {
 
  private:
   void agree(const std::function<void()>& work) const {
-    try {
-      comm_->agree<InputError>(work);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name_, error.what()));
-    }
+    naming<InputError>(name_, [&] { comm_->agree<InputError>(work); });
   }
 
   const Communicator* comm_;

@@ -29,7 +29,7 @@ h5::Slab list_slab(std::int64_t first, std::size_t count) {
 
 /// Adds the component's name to whatever goes wrong.
 template <class Work>
-void naming(const std::string& path, const Work& work) {
+void naming_record(const std::string& path, const Work& work) {
   try {
     work();
   } catch (const std::exception& error) {
@@ -41,7 +41,7 @@ void naming(const std::string& path, const Work& work) {
 
 Component::Component(hid_t parent, std::string path)
     : path_(std::move(path)), object_(open_component(parent, path_)) {
-  naming(path_, [&] {
+  naming_record(path_, [&] {
     if (h5::is_dataset(object_)) {
       shape_ = h5::shape(object_);
     } else {
@@ -62,7 +62,7 @@ std::int64_t Component::length() const {
 
 void Component::read(const h5::Slab& slab, std::span<double> values) const {
   if (values.empty()) return;
-  naming(path_, [&] {
+  naming_record(path_, [&] {
     if (h5::is_dataset(object_)) {
       h5::read(object_, slab, H5T_NATIVE_DOUBLE, values.data());
     } else {
@@ -79,7 +79,7 @@ void Component::read(std::int64_t first, std::span<double> values) const {
 
 void Component::read(std::int64_t first, std::span<std::uint64_t> values) const {
   if (values.empty()) return;
-  naming(path_, [&] {
+  naming_record(path_, [&] {
     if (!h5::is_dataset(object_)) {
       std::fill(values.begin(), values.end(), h5::number<std::uint64_t>(object_, "value"));
       return;

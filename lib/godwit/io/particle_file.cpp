@@ -40,12 +40,10 @@ std::uint64_t hash_seed(const Seed& seed) {
 
 ParticleFile::ParticleFile(const Communicator& comm, const Choice& choice, const Domain& domain)
     : path_(choice.path), domain_(domain) {
-  try {
+  naming<InputError>(choice.path.string(), [&] {
     comm.agree<InputError>([&] { open(choice); });
     scan(comm);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", choice.path.string(), error.what()));
-  }
+  });
 }
 
 std::optional<Component> ParticleFile::find(const std::string& path) const {

@@ -1,8 +1,7 @@
-#include "godwit/models/drift.hpp"
-
 #include <limits>
 
 #include "godwit/comm/reduction.hpp"
+#include "godwit/models/builtin_models.hpp"
 #include "godwit/models/source.hpp"
 
 namespace godwit {

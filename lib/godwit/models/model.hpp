@@ -98,6 +98,4 @@ struct ModelEntry {
   std::function<std::unique_ptr<Model>(const ModelInput&)> read;
 };
 
-std::vector<ModelEntry> builtin_models();
-
 }  // namespace godwit

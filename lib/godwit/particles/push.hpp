@@ -74,17 +74,19 @@ struct PushKernel {
       chunk.for_each_lane([&](std::int64_t j) { outside += axis.contains(x[j]) ? 0 : 1; });
       if (outside <= few / 2) continue;
       folded = true;
-      Lanes<double> sign;
-      Lanes<double> inside;  // Changing x in place would be a store behind a branch.
+      Lanes<std::uint64_t> sign;  // the bit that reverses a velocity
+      Lanes<double> inside;       // Changing x in place would be a store behind a branch.
       chunk.for_each_lane([&](std::int64_t j) {
         double position = x[j];
-        sign[j] = axis.fold(position) ? -1 : 1;
+        sign[j] = axis.fold(position) ? std::uint64_t{1} << 63 : 0;
         inside[j] = position;
       });
       chunk.for_each_lane([&](std::int64_t j) { x[j] = inside[j]; });
       if (reflecting_column < 0 || axis.boundary != Boundary::reflect) continue;
-      chunk.for_each_lane(
-          [&](std::int64_t j) { particles(reflecting_column + d, chunk.first + j) *= sign[j]; });
+      chunk.for_each_lane([&](std::int64_t j) {
+        double& v = particles(reflecting_column + d, chunk.first + j);
+        v = portable::bit_cast<double>(portable::bit_cast<std::uint64_t>(v) ^ sign[j]);
+      });
     }
     return folded;
   }

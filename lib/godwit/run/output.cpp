@@ -17,7 +17,7 @@ void Output::on_first_rank(const std::function<void()>& work) const {
 
 Output::Output(Simulation& simulation)
     : simulation_(&simulation), problem_(&simulation.problem()), state_(&simulation.state()) {
-  try {
+  naming<InputError>(problem_->locate("output.dir"), [&] {
     on_first_rank<InputError>([&] {
       const OutputFolder& folder = folder_.emplace(problem_->output.dir);
       const auto& input = problem_->particle_file;
@@ -26,9 +26,7 @@ Output::Output(Simulation& simulation)
         throw InputError("holds particles.file, which the run would move aside; choose another");
       }
     });
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", problem_->locate("output.dir"), error.what()));
-  }
+  });
 }
 
 void Output::begin(const std::optional<fs::path>& checkpoint) {

@@ -1,8 +1,7 @@
-#include "godwit/models/flow/flow.hpp"
-
 #include <limits>
 
 #include "godwit/comm/reduction.hpp"
+#include "godwit/models/builtin_models.hpp"
 #include "godwit/models/flow/kernels.hpp"
 #include "godwit/particles/sorter.hpp"
 

@@ -81,7 +81,7 @@ void Parameters::read_heat(const Section& flow, const Domain& domain) {
   wave_amplitude = read(flow, "wave_amplitude", Sign::any, 0);
   wave_mode = flow.integers("wave_mode", {-1'000'000, 1'000'000}, Int3{1, 0, 0});
 
-  cell_capacity = domain[0].cell_size() * domain[1].cell_size() * domain[2].cell_size();
+  cell_capacity = domain.cell_volume();
   particle_capacity = capacity_ratio * cell_capacity * static_cast<double>(domain.box().volume()) /
                       static_cast<double>(std::max<std::int64_t>(source.count(), 1));
   // Every new temperature is a weighted mean of old ones.

@@ -71,10 +71,6 @@ Parameters::Parameters(const ModelInput& input) : domain(input.domain), seed(inp
   read_dt(input.time);
 }
 
-double Parameters::cell_volume() const {
-  return domain[0].cell_size() * domain[1].cell_size() * domain[2].cell_size();
-}
-
 bool Parameters::perturbed() const {
   return wave_field != Real3{} ||
          sum([](const Population& s) { return std::fabs(s.perturbation); }) > 0;

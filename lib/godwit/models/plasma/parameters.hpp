@@ -38,7 +38,6 @@ struct Parameters {
     for (const Population& each : species) total += term(each);
     return total;
   }
-  double cell_volume() const;
   bool perturbed() const;
 
   Domain domain;

@@ -1,8 +1,7 @@
-#include "godwit/models/plasma/plasma.hpp"
-
 #include <limits>
 
 #include "godwit/comm/reduction.hpp"
+#include "godwit/models/builtin_models.hpp"
 #include "godwit/models/plasma/loading.hpp"
 #include "godwit/models/plasma/solver.hpp"
 #include "godwit/models/plasma/waves.hpp"
@@ -32,7 +31,7 @@ double energy_bound(const Parameters& p) {
     const double u = std::sqrt(dot(s.drift, s.drift)) + 10 * s.thermal_speed;
     return s.density * s.mass * u * u / (std::sqrt(1 + u * u) + 1);
   });
-  return 1e3 * p.cell_volume() * static_cast<double>(p.domain.box().volume()) *
+  return 1e3 * p.domain.cell_volume() * static_cast<double>(p.domain.box().volume()) *
          (matter + dot(p.electric_field, p.electric_field) +
           dot(p.magnetic_field, p.magnetic_field) + dot(p.wave_field, p.wave_field) +
           charge * length * charge * length);
@@ -156,7 +155,7 @@ class Plasma final : public Model {
     const auto all = all_reduce(state.comm, {terms[gauss_error], terms[total_energy]});
     // What a step can round, at worst: a position, a value of E, and each term of a current. Making
     // a perturbation takes fewer steps than light needs to cross the domain.
-    const double strongest = std::sqrt(2 * energy_scale_.decode(all[1]) / p_.cell_volume() /
+    const double strongest = std::sqrt(2 * energy_scale_.decode(all[1]) / p_.domain.cell_volume() /
                                        static_cast<double>(p_.domain.box().volume()));
     const double per_cell = p_.sum([](const Population& s) { return s.per_cell; });
     double rounding = 32 * per_cell * Solver::scale_for(p_).quantum() / charge_unit(p_);
@@ -193,7 +192,7 @@ class Plasma final : public Model {
   Terms energies(const State& state, const Solver& solver) const {
     Terms terms;
     const FixedPoint scale = energy_scale_;
-    const double volume = p_.cell_volume();
+    const double volume = p_.domain.cell_volume();
     for (const int f : {electric_field, magnetic_field}) {
       const auto field = state.fields[f].view();
       terms[f == electric_field ? electric_energy : magnetic_energy] = tally_cells(

@@ -1,9 +1,8 @@
-#include "godwit/models/prk/prk.hpp"
-
 #include <limits>
 #include <numbers>
 
 #include "godwit/comm/reduction.hpp"
+#include "godwit/models/builtin_models.hpp"
 #include "godwit/models/prk/parameters.hpp"
 
 namespace godwit {
