@@ -152,6 +152,7 @@ TEST_CASE("a million NBX rounds leave no memory, request or communicator behind"
   CHECK(heap() < std::get<0>(before) + 500'000);  // MPI's own included
   CHECK(spy.open_requests == std::get<1>(before));
   CHECK(spy.duplicates == std::get<2>(before));
+  CHECK(spy.largest_tag < 32768);  // All that the standard promises, however many rounds.
 }
 
 TEST_CASE("every protocol joins a message that is longer than MPI can count", "[comm]") {
