@@ -41,7 +41,12 @@ void read(const Communicator& comm, const std::string& reader, const std::string
       read_problem(comm, {base.file_name, base.text, {"particles={file: " + path + "}"}}, 1);
       compare_files(comm, path, path, 0);
     } else {
-      Simulation(comm, read_problem(comm, base, 1)).start(path);
+      Simulation simulation(comm, read_problem(comm, base, 1));
+      try {
+        simulation.start(path);
+      } catch (const InputError&) {
+        return;  // Here, since an exception in flight keeps communicators from being freed.
+      }
     }
   }
 }

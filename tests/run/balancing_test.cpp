@@ -79,11 +79,16 @@ TEST_CASE("a uniform problem keeps its even blocks", "[balance]") {
   CHECK(simulation->diagnostics().worst_imbalance() < 1.06);
 }
 
-TEST_CASE("blocks do not get too thin when every particle is in one cell", "[balance]") {
-  for (const std::string cells : {"[40, 40, 40]", "[40, 1, 1]", "[3, 3, 1]"}) {
-    const auto simulation = simulate(
-        clump, {"domain.cells=" + cells, "particles.upper=[0, 0, 0]", "particles.count=500",
-                "drift={speed: 0, velocity: [0.1, 0, 0]}", "balance.min_cells=3"});
+TEST_CASE("blocks do not get too thin when every particle is in one cell or a few", "[balance]") {
+  // Only in the last would thinner blocks be more even.
+  for (const auto& [cells, upper] :
+       std::vector<std::array<std::string, 2>>{{"[40, 40, 40]", "[0, 0, 0]"},
+                                               {"[40, 1, 1]", "[0, 0, 0]"},
+                                               {"[3, 3, 1]", "[0, 0, 0]"},
+                                               {"[40, 1, 1]", "[4, 1, 1]"}}) {
+    const auto simulation =
+        simulate(clump, {"domain.cells=" + cells, "particles.upper=" + upper, "particles.count=500",
+                         "drift={speed: 0, velocity: [0.1, 0, 0]}", "balance.min_cells=3"});
     const State& state = simulation->state();
     const Decomposition even(state.domain.box(), state.comm.size());
     for (int d = 0; d < 3; ++d) {
