@@ -1,5 +1,5 @@
 import pytest
-from conftest import CONFIGS, PROBLEMS
+from conftest import CONFIGS, PROBLEMS, SANITIZED
 
 
 @pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
@@ -38,6 +38,7 @@ def test_ranks_may_be_empty(godwit, config, count):
     assert (four["digest"], four["particles"]) == (one["digest"], count)
 
 
+@pytest.mark.skipif(SANITIZED, reason="full sizes take too long under the sanitizers")
 @pytest.mark.parametrize("config", sorted(path.name for path in CONFIGS.glob("*.yaml")))
 def test_a_shipped_config_gives_its_digest(godwit, config):
     checks = {check["name"]: check["verdict"] for check in godwit.run(config)["checks"]}
