@@ -40,7 +40,8 @@ Rma::Rma(const Communicator& comm, const ExchangeOptions& options)
     : courier_(comm, options.piece_bytes) {
   std::int64_t* memory = nullptr;
   // Open MPI 4.1's MPI_Win_create aborts on one rank.
-  const auto bytes = static_cast<MPI_Aint>(comm.size() * sizeof(std::int64_t));
+  // MPICH 4.0 misplaces puts unless a window is a multiple of 16 bytes long.
+  const auto bytes = static_cast<MPI_Aint>((comm.size() + comm.size() % 2) * sizeof(std::int64_t));
   MPI_Win_allocate(bytes, sizeof(std::int64_t), MPI_INFO_NULL, courier_.comm().get(),
                    static_cast<void*>(&memory), &window_);
   bytes_in_ = std::span(memory, comm.size());
