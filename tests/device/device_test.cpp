@@ -79,20 +79,6 @@ TEST_CASE("shares cover a range once, with 64-bit indices", "[serial]") {
   }
 }
 
-TEST_CASE("device memory goes to MPI only if MPI can take it", "[serial]") {
-  using enum GpuAware;
-  CHECK(choose_transport(automatic, true, true) == Transport::direct);
-  CHECK(choose_transport(automatic, true, false) == Transport::through_host);
-  CHECK(choose_transport(automatic, true, std::nullopt) == Transport::through_host);
-  CHECK(choose_transport(automatic, false, false) == Transport::direct);
-  CHECK(choose_transport(on, true, std::nullopt) == Transport::direct);
-  CHECK(choose_transport(off, true, true) == Transport::through_host);
-  CHECK(choose_transport(off, false, false) == Transport::through_host);
-  CHECK_THROWS_WITH(choose_transport(on, true, false),
-                    "this MPI says that it cannot send from GPU memory; set gpu_aware to auto, or "
-                    "use a GPU-aware MPI");
-}
-
 TEST_CASE("a mirrored buffer has two sides, and keeps its contents as it grows", "[serial]") {
   MirroredBuffer<int> buffer("test", Transport::through_host, 2);
   CHECK(buffer.mirror().data() != buffer.device().data());

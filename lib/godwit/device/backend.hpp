@@ -124,10 +124,22 @@ KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const T* value,
 /// Such as "Kokkos 5.0.2 OpenMP".
 std::string backend_name();
 
-/// What kernels run on: the GPU's name, or the number of CPU threads. Kokkos must be running.
-std::string device_name();
+/// What a rank's kernels run on.
+struct Device {
+  std::string name;     // the GPU's, or "CPU" and the number of threads
+  std::string address;  // on its node's PCI bus, if it has one
+  std::string id;       // tells it from the other devices of its node; empty for the host
+};
 
-/// Whether MPI can send from the GPU's memory, if it has a way to say.
-std::optional<bool> mpi_supports_gpu();
+/// This rank's device. Kokkos must be running.
+Device this_device();
+
+struct DeviceMemory {
+  std::int64_t total = 0;
+  std::optional<std::int64_t> free;  // Some SYCL devices do not say.
+};
+
+/// The memory of this rank's GPU, or nothing on a CPU. Kokkos must be running.
+std::optional<DeviceMemory> device_memory_bytes();
 
 }  // namespace godwit

@@ -1,27 +1,35 @@
 #include "godwit/device/transport.hpp"
 
+#include <string>
+
 #include "godwit/comm/errors.hpp"
 
 namespace godwit {
 
-Transport choose_transport(GpuAware setting, bool data_on_gpu, std::optional<bool> mpi_support) {
-  if (setting == GpuAware::off) return Transport::through_host;
-  if (!data_on_gpu) return Transport::direct;
-  // An MPI that cannot be asked is trusted only on the user's word.
-  if (mpi_support.value_or(setting == GpuAware::on)) return Transport::direct;
-  if (setting == GpuAware::automatic) return Transport::through_host;
-  throw InputError(
-      "this MPI says that it cannot send from GPU memory; set gpu_aware to auto, or use a "
-      "GPU-aware MPI");
+Transport agree_on_transport(const Communicator& comm, GpuAware setting,
+                             const GpuSupport& support) {
+  comm.agree<InputError>([&] {
+    if (setting == GpuAware::on && support.answer == GpuSupport::no) {
+      throw InputError("MPI cannot send from GPU memory on rank " + std::to_string(comm.rank()) +
+                       ": " + support.reason + "; mend that, or set gpu_aware to auto");
+    }
+  });
+  const bool direct = setting == GpuAware::on ||
+                      (setting == GpuAware::automatic && support.answer == GpuSupport::yes);
+  return comm.max<std::int64_t>(direct ? 0 : 1) == 0 ? Transport::direct : Transport::through_host;
 }
 
-Transport choose_transport(GpuAware setting, std::string_view protocol) {
+Transport choose_transport(const Communicator& comm, GpuAware setting, std::string_view protocol) {
+  if (!gpu_shapes) return agree_on_transport(comm, setting, {GpuSupport::yes, {}});
+  // The staged protocol repacks its messages on the host.
+  const bool takes_device_memory = protocol != "staged";
   // What an MPI says of GPU memory does not cover its neighbourhood collectives.
-  const bool covered = protocol != "neighbor" || setting == GpuAware::on;
-  const Transport chosen =
-      choose_transport(setting, gpu_shapes, covered ? mpi_supports_gpu() : std::nullopt);
-  return gpu_shapes && protocol == "staged" ? Transport::through_host
-                                            : chosen;  // It repacks there.
+  const bool covered_by_query = protocol != "neighbor";
+  if (!takes_device_memory || (!covered_by_query && setting == GpuAware::automatic)) {
+    setting = GpuAware::off;
+  }
+  return agree_on_transport(comm, setting,
+                            setting == GpuAware::off ? GpuSupport{} : mpi_gpu_support());
 }
 
 }  // namespace godwit

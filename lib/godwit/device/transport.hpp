@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
+#include "godwit/comm/communicator.hpp"
 #include "godwit/device/backend.hpp"
+#include "godwit/device/gpu_support.hpp"
 
 namespace godwit {
 
-/// Whether MPI is given device memory: if it says that it can take that, always, or never.
+/// When MPI is given device memory: if it is known to take that, unless it is known not to, or
+/// never. `off` copies on a CPU too, so that the path can be tested anywhere.
 enum class GpuAware : std::uint8_t { automatic, on, off };
 
 /// How data gets from kernels to MPI: where it lies, or through a copy in pinned host memory.
@@ -18,11 +20,13 @@ enum class Transport : std::uint8_t { direct, through_host };
 inline constexpr Transport host_transport =
     gpu_shapes ? Transport::through_host : Transport::direct;
 
-/// Throws if MPI denies what `on` demands. `off` copies on a CPU too, so that the path can be
-/// tested anywhere.
-Transport choose_transport(GpuAware setting, bool data_on_gpu, std::optional<bool> mpi_support);
+/// Collective. The one transport of all ranks, which is direct only if it can be on each. If `on`
+/// meets an MPI that cannot take device memory on any rank, all throw the same `InputError`.
+Transport agree_on_transport(const Communicator& comm, GpuAware setting, const GpuSupport& support);
 
-/// The same for this build and this MPI, and for the messages of a protocol or else of a halo.
-Transport choose_transport(GpuAware setting, std::string_view protocol = {});
+/// Collective. The same for this build and this MPI, and for the messages of a protocol or else of
+/// a halo. Kokkos must be running.
+Transport choose_transport(const Communicator& comm, GpuAware setting,
+                           std::string_view protocol = {});
 
 }  // namespace godwit

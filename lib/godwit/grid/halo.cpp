@@ -60,7 +60,7 @@ Halo::Halo(MPI_Comm comm, const Decomposition& blocks, const HaloSettings& setti
     for (const auto& [ghost, source] : plan.local) field.add_local(rows, ghost, source);
     local_rows_.emplace_back("halo's local rows", rows);
   }
-  const Transport transport = choose_transport(settings.gpu_aware);
+  const Transport transport = choose_transport(ranks, settings.gpu_aware);
   lay_out(ghosts_, plan.remote, transport);
   lay_out(shared_, plan.shared, transport);
   const bool on_host = ghosts_.buffer->mirror_on_host();

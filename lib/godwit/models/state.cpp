@@ -80,7 +80,7 @@ void State::move_to(Decomposition new_blocks) {
     std::vector<Field<double>> moved = make_fields(block);
     Nbx exchange(comm);
     relocate(fields, blocks, moved, new_blocks, comm.rank(), exchange,
-             choose_transport(settings_.gpu_aware));
+             choose_transport(comm, settings_.gpu_aware));
     fields = std::move(moved);
   }
   blocks = std::move(new_blocks);

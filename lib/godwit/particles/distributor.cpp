@@ -38,8 +38,8 @@ Distributor::Distributor(MPI_Comm comm, const ExchangeSettings& settings)
     : comm_(comm),
       exchange_(make_exchange(settings.protocol, comm_, settings.options)),
       binning_(comm_.size()),
-      outbox_("outbox", choose_transport(settings.gpu_aware, settings.protocol)),
-      inbox_("inbox", choose_transport(settings.gpu_aware, settings.protocol)),
+      outbox_("outbox", choose_transport(comm_, settings.gpu_aware, settings.protocol)),
+      inbox_("inbox", choose_transport(comm_, settings.gpu_aware, settings.protocol)),
       hole_lists_("lists of holes") {
   hole_lists_.shrink();
   sends_.reserve(usual_partners);

@@ -8,6 +8,7 @@
 #include "godwit/io/memory.hpp"
 #include "godwit/run/build_info.hpp"
 #include "godwit/run/footprint.hpp"
+#include "godwit/run/hardware.hpp"
 
 namespace godwit {
 namespace {
@@ -78,19 +79,20 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
       format_bytes(total_bytes), format_bytes(most_bytes));
 }
 
-std::string banner(const Problem& problem, const Decomposition& blocks) {
+std::string banner(const Communicator& comm, const Problem& problem, const Decomposition& blocks) {
+  const Hardware hardware = gather_hardware(comm);
+  const Transport transport =
+      choose_transport(comm, problem.exchange.gpu_aware, problem.exchange.protocol);
+  if (comm.rank() != 0) return {};
   const BuildInfo build = build_info();
   return fmt::format(
       "Godwit {} ({})\n{}"
-      "  back end  {} on {}\n"
+      "  back end  {} on {}\n{}"
       "  exchange  {} over {}{}\n"
       "  output    {}\n",
-      build.version, build.commit, Overview(problem, blocks).text, build.kokkos, device_name(),
-      problem.exchange.protocol, build.mpi,
-      choose_transport(problem.exchange.gpu_aware, problem.exchange.protocol) ==
-              Transport::through_host
-          ? ", through host memory"
-          : "",
+      build.version, build.commit, Overview(problem, blocks).text, build.kokkos, hardware.device,
+      hardware.text(), problem.exchange.protocol, build.mpi,
+      transport == Transport::through_host ? ", through host memory" : "",
       problem.output.dir.string());
 }
 

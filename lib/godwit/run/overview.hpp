@@ -15,7 +15,7 @@ struct Overview {
   double total_bytes = 0;
 };
 
-/// What a run prints first. Kokkos must be running.
-std::string banner(const Problem& problem, const Decomposition& blocks);
+/// Collective. What a run prints first, on the first rank. Kokkos must be running.
+std::string banner(const Communicator& comm, const Problem& problem, const Decomposition& blocks);
 
 }  // namespace godwit

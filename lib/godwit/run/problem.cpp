@@ -21,11 +21,6 @@ ExchangeSettings read_exchange(const Section& config) {
   settings.options.fan_out =
       static_cast<int>(section.integer("fan_out", {2, 1'000'000}, settings.options.fan_out));
   settings.gpu_aware = static_cast<GpuAware>(section.choice("gpu_aware", {"auto", "on", "off"}, 0));
-  try {
-    choose_transport(settings.gpu_aware, settings.protocol);
-  } catch (const std::runtime_error& error) {
-    section.refuse("gpu_aware", error.what());
-  }
   return settings;
 }
 

@@ -40,7 +40,17 @@ Node to_node(const Check& check) {
   return node;
 }
 
-Node to_node(const BuildInfo& build) {
+Node to_node(const DeviceGroup& group) {
+  Node node = Node::map();
+  node.add("name", Node::string(group.name));
+  if (!group.address.empty()) node.add("address", Node::string(group.address));
+  node.add("count", Node::integer(group.count));
+  node.add("ranks", Node::string(group.ranks));
+  node.add("ranks_per_device", Node::integer(group.ranks_per_device));
+  return node;
+}
+
+Node to_node(const BuildInfo& build, const Hardware& hardware) {
   Node node = Node::map();
   node.add("version", Node::string(build.version));
   node.add("commit", Node::string(build.commit));
@@ -48,7 +58,10 @@ Node to_node(const BuildInfo& build) {
   node.add("flags", Node::string(build.flags));
   node.add("kokkos", Node::string(build.kokkos));
   node.add("mpi", Node::string(build.mpi));
-  node.add("device", Node::string(device_name()));
+  node.add("device", Node::string(hardware.device));
+  Node& devices = node.add("devices", Node::list());
+  for (const DeviceGroup& group : hardware.devices) devices.add(to_node(group));
+  node.add("processor", Node::string(hardware.processor));
   return node;
 }
 
@@ -57,6 +70,7 @@ Node to_node(const BuildInfo& build) {
 Report::Report(Simulation& simulation, const Summary& last, Totals all_jobs)
     : step(last.step),
       ranks(simulation.state().comm.size()),
+      hardware(gather_hardware(simulation.state().comm)),
       particles(last.particles),
       absorbed(last.absorbed),
       imbalance(last.imbalance),
@@ -85,6 +99,7 @@ std::string Report::yaml(const Problem& problem) const {
   root.add("digest", Node::string(format_digest(digest)));
   root.add("step", Node::integer(step));
   root.add("ranks", Node::integer(ranks));
+  root.add("nodes", Node::integer(hardware.nodes));
   root.add("jobs", Node::integer(totals.jobs));
   root.add("particles", Node::integer(particles));
   root.add("absorbed", Node::integer(absorbed));
@@ -107,7 +122,7 @@ std::string Report::yaml(const Problem& problem) const {
   for (const auto& [name, value] : figures) figure_map.add(name, Node::real(value));
   Node& check_list = root.add("checks", Node::list());
   for (const Check& check : checks) check_list.add(to_node(check));
-  root.add("build", to_node(build_info()));
+  root.add("build", to_node(build_info(), hardware));
   root.add("config", problem.config);
   return to_yaml(root);
 }

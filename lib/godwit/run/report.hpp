@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "godwit/run/hardware.hpp"
 #include "godwit/run/output.hpp"
 #include "godwit/run/totals.hpp"
 
@@ -24,6 +25,7 @@ struct Report {
 
   std::int64_t step;
   int ranks;
+  Hardware hardware;  // on the first rank
   std::int64_t particles;
   std::int64_t absorbed;
   double imbalance;

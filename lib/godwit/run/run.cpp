@@ -60,7 +60,7 @@ bool run_to_verdict(Simulation& simulation, std::optional<std::string> restart) 
   const Communicator& comm = simulation.state().comm;
   const Problem& problem = simulation.problem();
   Output output(simulation);
-  if (comm.rank() == 0) say(comm, banner(problem, simulation.state().blocks) + '\n');
+  say(comm, banner(comm, problem, simulation.state().blocks) + '\n');
 
   std::optional<FinishedRun> finished;
   if (restart == "latest") {
@@ -109,6 +109,11 @@ bool run_to_verdict(Simulation& simulation, std::optional<std::string> restart) 
 }  // namespace
 
 bool run(const Communicator& comm, Problem problem, const std::optional<std::string>& restart) {
+  // Only now can MPI be asked about GPU memory: `godwit check` may run where there is no GPU.
+  naming<InputError>(problem.locate("exchange.gpu_aware"), [&] {
+    const bool has_halo = !problem.model->schema().meshes.empty();
+    choose_transport(comm, problem.exchange.gpu_aware, has_halo ? "" : problem.exchange.protocol);
+  });
   std::exception_ptr failure;
   {
     Simulation simulation(comm, std::move(problem));
