@@ -10,6 +10,7 @@
 
 #include "godwit/comm/communicator.hpp"
 #include "godwit/comm/errors.hpp"
+#include "godwit/device/local_rank.hpp"
 
 /// Kokkos's lifetime and its part of the command line. It starts only for commands that launch
 /// kernels, so that the others work on a login node that has no GPU.
@@ -34,8 +35,9 @@ class KokkosSession {
 
   const std::vector<std::string>& other_arguments() const { return other_arguments_; }
 
-  /// Kokkos gives each rank of a node its own GPU, by the local rank that the launcher sets.
+  /// Collective. Each rank of a node gets its own GPU, if there are enough.
   void start(const godwit::Communicator& world) {
+    const godwit::ScopedLocalRank local_rank(world);
     int count = static_cast<int>(kokkos_arguments_.size());
     const std::string options =
         fmt::format("{}", fmt::join(kokkos_arguments_.begin() + 1, kokkos_arguments_.end(), " "));

@@ -42,7 +42,7 @@ Device this_device() {
   device.id += uuid_suffix(gpu.uuid.bytes);
   return device;
 #elif defined(KOKKOS_ENABLE_HIP)
-  Device device = describe_device(Exec::hip_device_prop());
+  Device device = describe_device(Exec().hip_device_prop());
   hipUUID uuid{};
   if (hipDeviceGetUuid(&uuid, Exec().hip_device()) == hipSuccess) {
     device.id += uuid_suffix(uuid.bytes);

@@ -28,8 +28,8 @@ Transport choose_transport(const Communicator& comm, GpuAware setting, std::stri
   if (!takes_device_memory || (!covered_by_query && setting == GpuAware::automatic)) {
     setting = GpuAware::off;
   }
-  return agree_on_transport(comm, setting,
-                            setting == GpuAware::off ? GpuSupport{} : mpi_gpu_support());
+  const bool ask = on_gpu && setting != GpuAware::off;
+  return agree_on_transport(comm, setting, ask ? mpi_gpu_support() : GpuSupport{});
 }
 
 }  // namespace godwit

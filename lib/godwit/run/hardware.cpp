@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <map>
 #include <set>
@@ -78,12 +79,12 @@ Hardware::Hardware(const std::vector<RankHardware>& ranks) {
   auto groups = group_by_device(ranks, true);
   if (groups.size() > most_device_groups) groups = group_by_device(ranks, false);
   for (const auto& [key, members] : groups) {
-    std::map<std::pair<int, std::string>, int> users;  // of each device, by its node and id
-    for (const int rank : members) ++users[{ranks[rank].node, ranks[rank].device.id}];
+    std::map<std::pair<std::string, std::string>, int> users;  // of each device, by host and id
+    for (const int rank : members) ++users[{ranks[rank].host, ranks[rank].device.id}];
     int most_users = 0;
-    for (const auto& [node_and_id, count] : users) {
+    for (const auto& [host_and_id, count] : users) {
       most_users = std::max(most_users, count);
-      if (node_and_id.second.empty()) continue;
+      if (host_and_id.second.empty()) continue;
       offloading_ranks += count;
       if (count > 1) sharing_ranks += count;
     }
@@ -114,8 +115,11 @@ std::string Hardware::text() const {
 Hardware gather_hardware(const Communicator& comm) {
   const Device device = this_device();
   const auto node = comm.node().max<std::int64_t>(comm.rank());
-  std::string mine = fmt::format("{}\n{}\n{}\n{}\n{}\n", node, processor_name(), device.name,
-                                 device.address, device.id);
+  std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
+  int host_length = 0;
+  MPI_Get_processor_name(host.data(), &host_length);
+  std::string mine = fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n", node, host.data(), processor_name(),
+                                 device.name, device.address, device.id);
   const auto length = static_cast<int>(comm.max<std::int64_t>(std::ssize(mine)));
   mine.resize(length);
   std::vector<RankHardware> ranks(comm.rank() == 0 ? comm.size() : 0);
@@ -125,8 +129,8 @@ Hardware gather_hardware(const Communicator& comm) {
     std::istringstream lines(all.substr(rank * length, length));
     RankHardware& theirs = ranks[rank];
     (lines >> theirs.node).ignore();
-    for (std::string* line :
-         {&theirs.processor, &theirs.device.name, &theirs.device.address, &theirs.device.id}) {
+    for (std::string* line : {&theirs.host, &theirs.processor, &theirs.device.name,
+                              &theirs.device.address, &theirs.device.id}) {
       std::getline(lines, *line);
     }
   }

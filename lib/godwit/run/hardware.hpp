@@ -12,6 +12,7 @@ namespace godwit {
 /// What one rank runs on.
 struct RankHardware {
   int node = 0;           // any number that only the ranks of one node share
+  std::string host;       // its name, which also holds if MPI is told to share no memory
   std::string processor;  // the CPU's model name
   Device device;
 };

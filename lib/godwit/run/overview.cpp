@@ -51,6 +51,17 @@ std::string describe_neighbours(const Domain& domain, const Decomposition& block
       sample.ranks < blocks.ranks() ? fmt::format(", in a sample of {}", sample.ranks) : "");
 }
 
+/// Collective. The banner's line on why `auto` gives MPI no GPU memory, if a rank has a reason.
+std::string explain_host_copies(const Communicator& comm, GpuAware setting) {
+  if (!on_gpu || setting != GpuAware::automatic) return {};
+  const GpuSupport& support = mpi_gpu_support();
+  const auto rank = comm.least(
+      support.answer == GpuSupport::yes ? std::nullopt : std::optional<std::uint64_t>(comm.rank()));
+  if (!rank) return {};
+  return fmt::format("            on rank {}, {}\n", *rank,
+                     comm.broadcast(support.reason, static_cast<int>(*rank)));
+}
+
 }  // namespace
 
 Overview::Overview(const Problem& problem, const Decomposition& blocks) {
@@ -83,16 +94,17 @@ std::string banner(const Communicator& comm, const Problem& problem, const Decom
   const Hardware hardware = gather_hardware(comm);
   const Transport transport =
       choose_transport(comm, problem.exchange.gpu_aware, problem.exchange.protocol);
+  const std::string reason = explain_host_copies(comm, problem.exchange.gpu_aware);
   if (comm.rank() != 0) return {};
   const BuildInfo build = build_info();
   return fmt::format(
       "Godwit {} ({})\n{}"
       "  back end  {} on {}\n{}"
-      "  exchange  {} over {}{}\n"
+      "  exchange  {} over {}{}\n{}"
       "  output    {}\n",
       build.version, build.commit, Overview(problem, blocks).text, build.kokkos, hardware.device,
       hardware.text(), problem.exchange.protocol, build.mpi,
-      transport == Transport::through_host ? ", through host memory" : "",
+      transport == Transport::through_host ? ", through host memory" : "", reason,
       problem.output.dir.string());
 }
 
