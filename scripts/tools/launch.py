@@ -44,17 +44,28 @@ class Launcher:
             raise InputError(f"the launcher {excerpt(self.words[0])} was not found")
         return self
 
-    def prefix(self, ranks: int, threads: int) -> list[str]:
-        """The words before the program's own."""
+    @property
+    def places_nodes(self) -> bool:
+        return any("{nodes}" in word or "{ranks_per_node}" in word for word in self.words)
+
+    def prefix(self, ranks: int, threads: int, nodes: int = 1,
+               environment: Sequence[str] = ()) -> list[str]:
+        """The words before the program's own. `environment` has words of the form NAME=value."""
         variables = [f"OMP_NUM_THREADS={threads}"]
         if (threads > 1 and Path(self.words[0]).name.startswith(("mpirun", "mpiexec"))
                 and not re.search("bind|map-by|rankfile", " ".join(self.words[1:]))):
             # Open MPI would bind all of a rank's threads to one core.
             variables += ["OMPI_MCA_hwloc_base_binding_policy=none",
                           "PRTE_MCA_hwloc_default_binding_policy=none", "OMP_PROC_BIND=false"]
-        return ["env", *variables,
-                *(word.replace("{ranks}", str(ranks)).replace("{threads}", str(threads))
-                  for word in self.words)]
+        words = list(self.words)
+        for name, count in (("{ranks}", ranks), ("{threads}", threads), ("{nodes}", nodes),
+                            ("{ranks_per_node}", ranks // nodes)):
+            words = [word.replace(name, str(count)) for word in words]
+        if environment:
+            # mpirun passes few variables to other nodes, so each rank sets them too. The shell is
+            # there because env would take a program with = in its path for another variable.
+            words += ["env", *environment, "sh", "-c", 'exec "$@"', "sh"]
+        return ["env", *variables, *environment, *words]
 
 
 def missing_variables() -> dict[str, str]:
@@ -96,12 +107,13 @@ def execute(command: Sequence[str], log: Path, timeout: float) -> int:
             end(job)
 
 
-def ask(program: Path, *arguments: str) -> str:
+def ask(program: Path, *arguments: str, environment: Sequence[str] = ()) -> str:
     """What a command that needs no launcher prints, such as `check`."""
     # Open MPI starts several times sooner with no daemon and no search for a network.
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
+    given = {name: value for name, _, value in (word.partition("=") for word in environment)}
     try:
-        done = subprocess.run([program, *arguments], env=alone | os.environ, input="",
+        done = subprocess.run([program, *arguments], env=alone | os.environ | given, input="",
                               capture_output=True, encoding="utf-8", errors="replace", timeout=300)
     except subprocess.TimeoutExpired:
         raise InputError(f"{program} {arguments[0]} did not answer in 5 minutes") from None

@@ -47,7 +47,7 @@ def test_a_strong_study_gives_its_figures_and_survives_a_change(study):
     assert float(two["speedup"]) == pytest.approx(fastest / sum(times(two)))
     assert float(two["efficiency"]) == pytest.approx(float(two["speedup"]) / 2)
     page = (study.folder / "out/study.html").read_text()
-    assert page.count('src="data:image/png') == page.count("src=") == 4
+    assert page.count('src="data:image/svg+xml') == page.count("src=") == 4
     assert "R&amp;D &lt;b&gt;" in page and "<b>" not in page
 
     before = study.table()
@@ -56,6 +56,7 @@ def test_a_strong_study_gives_its_figures_and_survives_a_change(study):
     assert "0 of 4 earlier points still apply" in study()
     assert study.column("runs") == ["1"] and study.column("digest") != [before[0]["digest"]]
     assert study.table("previous-1/points.csv") == before
+    assert len(list(study.folder.glob("out/previous-1/charts/*.svg"))) == 4
     assert len(list(study.folder.glob("out/points/*/run-*/report.yaml"))) == 9
 
 
@@ -247,6 +248,14 @@ def test_spellings_give_the_same_study(tmp_path, data):
     "threads: expected a whole number": PLAIN + "threads: [1.5]",
     "slurm.options.a-b: expected a line": PLAIN + 'slurm: {options: {a-b: "x\\ny"}}',
     "limit of 1000": PLAIN + f"vary: {{a: {list(range(501))}}}",
+    "keys lose their letter case": PLAIN + "environment: {OMPI_MCA_btl: tcp}",
+    "vary.environment: expected NAME=value": PLAIN + "vary: {environment: [A=1 -i]}",
+    "use the key threads": PLAIN + "environment: OMP_NUM_THREADS=2",
+    "launcher is both a key": PLAIN + "launcher: a\nvary: {launcher: [b]}",
+    "10 ranks do not divide evenly among 4": PLAIN + "vary: {nodes: [1, 4]}",
+    "20 nodes need more ranks than 10": PLAIN + "nodes: [1, 20]",
+    "in place of ranks": PLAIN + "nodes: 1\nranks_per_node: 2",
+    "bench: needs kind: bench": PLAIN + "bench: halo",
     "a second YAML document": PLAIN + "---\n" + PLAIN,
     "is empty": "",
     "kind: is missing": "ranks: 1",

@@ -24,11 +24,12 @@ def processor() -> list[str]:
     return re.findall(r"model name.*", system_text("/proc/cpuinfo", ""))[:1]
 
 
-def available_cores() -> int:
-    """Those of the Slurm job that this is in, or else the physical ones that it may use."""
+def available_cores(nodes: int) -> int:
+    """Those of the Slurm job that this is in, or else the physical ones that it may use, on each
+    of so many nodes like this one."""
     if allocated := count_cores(os.environ.get(SLURM_CORES, "")):
         return allocated
     cores = len({system_text(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list",
                              str(cpu)) for cpu in os.sched_getaffinity(0)})
     quota, period = system_text("/sys/fs/cgroup/cpu.max", "max 1").split()
-    return cores if quota == "max" else min(cores, max(1, int(quota) // int(period)))
+    return nodes * (cores if quota == "max" else min(cores, max(1, int(quota) // int(period))))

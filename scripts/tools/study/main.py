@@ -7,22 +7,24 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..cli import InputError, print_table
-from ..launch import LAUNCHER_HELP, Launcher
+from ..launch import LAUNCHER_HELP
 from ..places import PROGRAM_HELP, find_program
 from .jobs import to_submit
 from .local import run_plan
+from .machine import machine
 from .plan import Plan, make_plan, source_hash
 from .results import faults, gather, missing, notes
+from .setup import find_build
 from .slurm import SRUN, check_nodes, submit, write_jobs
 from .spec import Study, read_study
-from .store import PAGE, POINTS_CSV, RUNS_CSV, Store, read_plan, write_whole
+from .store import CHARTS, PAGE, POINTS_CSV, RUNS_CSV, Store, read_plan, write_whole
 from .tables import as_csv, point_rows, run_rows, summary
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description="Runs a strong or weak scaling study, or goes on with one, and writes CSV "
-                    "tables and an HTML page.",
+        description="Runs a study of scaling, throughput or a bench, or goes on with one, and "
+                    "writes an HTML report, SVG charts and CSV tables.",
         epilog="Exit status: 0 for a complete study, 1 if a point failed or lacks runs or digests "
                "differ, 2 for bad input.")
     parser.add_argument("study", type=Path, metavar="STUDY.yaml")
@@ -40,17 +42,22 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def publish(plan: Plan, store: Store) -> int:
-    from .page import page  # Importing matplotlib takes a while, which a refusal need not wait for.
+    # Importing matplotlib takes a while, which a refusal need not wait for.
+    from .page import write_page
+    from .panels import conclusion, make_panels
     results = gather(plan, store)
     write_whole(store.folder / POINTS_CSV, as_csv(point_rows(results)))
     write_whole(store.folder / RUNS_CSV, as_csv(run_rows(results)))
-    write_whole(store.folder / PAGE, page(plan, results))
+    panels = make_panels(results)
+    write_page(store.folder, plan, results, panels)
     print()
     print_table(summary(results))
     wrong = [*(f"FAILED: {fault}" for fault in faults(results)),
              *(f"INCOMPLETE: {line}" for line in missing(results))]
+    if panels:
+        print("", machine(plan, results), *conclusion(panels), sep="\n")
     print("", *notes(results), *wrong, sep="\n")
-    print(f"Wrote {store.folder / PAGE}, with {POINTS_CSV} and {RUNS_CSV} beside it.")
+    print(f"Wrote {store.folder / PAGE}, with {POINTS_CSV}, {RUNS_CSV} and {CHARTS}/ beside it.")
     return 1 if wrong else 0
 
 
@@ -76,13 +83,14 @@ def main() -> int:
     if arguments.collect:
         return collect(study, store)
 
-    launcher = Launcher.parse(arguments.launcher or study.launcher
-                              or (SRUN if arguments.slurm else "mpirun"))
+    launcher = arguments.launcher or study.launcher or (SRUN if arguments.slurm else "mpirun")
     try:
+        if arguments.launcher and "launcher" in study.setups:
+            raise InputError("vary.launcher: cannot be used with --launcher")
+        if study.build and not arguments.godwit:
+            program = find_build(study.build, study.folder)
         if arguments.slurm:
             check_nodes(study)
-        else:
-            launcher.require()
         print(f"Checking the points of {arguments.study}", flush=True)
         plan = make_plan(study, program, launcher, arguments.slurm)
     except InputError as error:
@@ -92,7 +100,7 @@ def main() -> int:
         store.adopt(plan)
         if not arguments.slurm:
             try:
-                run_plan(plan, store, program, launcher, study.timeout)
+                run_plan(plan, store, study.timeout)
             except KeyboardInterrupt:
                 print("\nStopping. The same command goes on from here.")
                 publish(plan, store)
@@ -100,7 +108,7 @@ def main() -> int:
         else:
             to_do, in_queue = to_submit(plan, store)
             if to_do:
-                script = write_jobs(study, plan, store, program, launcher, to_do)
+                script = write_jobs(study, plan, store, to_do)
                 print(f"Submit them with {shlex.quote(str(script))}, "
                       "and later repeat this command with --collect in place of --slurm.")
             elif in_queue:

@@ -3,19 +3,24 @@
 import hashlib
 import itertools
 import json
+import os
 import re
+import shlex
 from argparse import ArgumentTypeError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ..cli import InputError, whole_number
+from ..cli import InputError, excerpt, whole_number
 from ..launch import Launcher, ask, set_options
+from .bench import ANNOUNCE, known_options, option_words
 from .cores import processor
-from .spec import Study, Value
+from .setup import Setup, find_build, parse_environment
+from .spec import Study, Value, as_list
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,15 @@ class Point:
     problem: str  # a hash of what decides the digest
     cells: int
     particles: int
-    config: str
+    config: str  # the resolved config, or a bench's command line
+    nodes: int | None = None  # as asked for
+    bench: str = ""
+    options: dict[str, str] = field(default_factory=dict)  # of the bench
+    writes_csv: bool = False  # whether the bench takes --csv
+    command: list[str] = field(default_factory=list)  # up to the paths in the point's folder
+    program: str = ""
+    program_hash: str = ""
+    version: str = ""
 
     @property
     def cores(self) -> int:
@@ -40,7 +53,9 @@ class Point:
     @property
     def size_label(self) -> str:
         return (f"{self.ranks} rank{'s' * (self.ranks > 1)}"
-                + f" x {self.threads} threads" * (self.threads > 1))
+                + f" x {self.threads} threads" * (self.threads > 1)
+                + (f" on {self.nodes} node{'s' * (self.nodes > 1)}"
+                   if self.nodes and "nodes" not in self.variant else ""))
 
     @property
     def label(self) -> str:
@@ -57,6 +72,8 @@ class Plan:
     program_hash: str
     source_hash: str
     points: list[Point]
+    environment: str = ""
+    processor: str = ""  # of the host that started the runs; not known for Slurm jobs
 
 
 def fingerprint(*things: object) -> str:
@@ -66,7 +83,10 @@ def fingerprint(*things: object) -> str:
 def source_hash(study: Study) -> str:
     """Tells, without checking any point, whether a saved plan is still that of the study."""
     config = study.config.read_bytes().hex() if study.config.is_file() else None
-    return fingerprint(study.kind, study.ranks, study.threads, study.settings, study.varied, config)
+    optional = [study.bench, study.build, study.environment, study.nodes, study.ranks_per_node,
+                study.setups]
+    return fingerprint(study.kind, study.ranks, study.threads, study.settings, study.varied, config,
+                       *optional * any(optional))
 
 
 def show(value: object) -> str:
@@ -95,29 +115,84 @@ def label(given: Value, resolved: object) -> str:
 def physics(config: dict[str, Any]) -> dict[str, Any]:
     others = ("exchange", "balance", "output", "checkpoint", "expect")
     time = {key: value for key, value in config["time"].items() if key != "wall_limit"}
-    return {key: value for key, value in config.items() if key not in others} | {"time": time}
+    domain = {key: value for key, value in config["domain"].items() if key != "ranks"}
+    return ({key: value for key, value in config.items() if key not in others}
+            | {"time": time, "domain": domain})
 
 
-def make_points(study: Study, program: Path, ranks: int, choice: dict[str, Value],
-                circumstances: object) -> list[Point]:
-    """One for each count of threads."""
+@cache
+def answer(program: Path, environment: tuple[str, ...], *arguments: str) -> str:
+    """Variants that differ only in their launcher or nodes ask the same questions."""
+    return ask(program, *arguments, environment=environment)
+
+
+def config_point(study: Study, setup: Setup, ranks: int,
+                 choice: dict[str, Value]) -> tuple[Point, list[object]]:
+    """A point that lacks its name and its setup, and the inputs that its times depend on."""
     options = set_options({**study.settings, **choice, "output.dir": "out"})
-    try:
-        text = ask(program, "check", str(study.config.absolute()), "--ranks", str(ranks), *options)
-    except InputError as error:
-        where = "".join(f", {key}={show(value)}" for key, value in choice.items())
-        raise InputError(f"at ranks={ranks}{where}: {error}") from None
+    text = answer(setup.program, tuple(setup.environment), "check", str(study.config.absolute()),
+                  "--ranks", str(ranks), *options)
     size = re.search(r"^#.* (\d+) x (\d+) x (\d+) cells, (?:about )?(\d+) particles", text, re.M)
     if not size:
-        raise InputError(f"{program} check did not print a problem's size")
+        raise InputError(f"{setup.program} check did not print a problem's size")
     nx, ny, nz, particles = map(int, size.groups())
     config = yaml.safe_load(text)
     file = look_up(config, "particles.file", None)
     stamp = Path(str(file)).stat().st_mtime_ns if file else None
     variant = {key: label(value, look_up(config, key, value)) for key, value in choice.items()}
-    return [Point(f"r{ranks}-t{threads}-{fingerprint(config, stamp, circumstances)}", ranks,
-                  threads, variant, fingerprint(physics(config)), nx * ny * nz, particles, text)
-            for threads in study.threads]
+    return Point("", ranks, 1, variant, fingerprint(physics(config)), nx * ny * nz, particles,
+                 text, command=[str(setup.program)]), [config, stamp]
+
+
+def bench_point(study: Study, setup: Setup, ranks: int,
+                choice: dict[str, Value]) -> tuple[Point, list[object]]:
+    """The same for a bench."""
+    options = {}
+    for key, value in (study.settings | choice).items():
+        items = as_list(value)
+        if not items or not all(item and isinstance(item, str) for item in items):
+            raise InputError(f"{key}: expected a value or a list, but found {excerpt(value)}")
+        options[key] = ",".join(map(str, items))
+    ask_bench = partial(answer, setup.program, tuple(setup.environment), "bench")
+    known = known_options(ask_bench, study.bench)
+    words = [study.bench, *option_words(options, known)]
+    ask_bench(*words, "--help")  # The program checks the values before it prints its help.
+    stamps = [os.stat(value).st_mtime_ns for value in options.values() if os.path.isfile(value)]
+    return Point("", ranks, 1, {key: show(value) for key, value in choice.items()}, "", 0, 0,
+                 shlex.join(["godwit", "bench", *words]), bench=study.bench,
+                 options=options, writes_csv="csv" in known,
+                 command=[*ANNOUNCE, str(setup.program), "bench", *words]), [sorted(words), stamps]
+
+
+@cache
+def file_hash(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def make_points(study: Study, setup: Setup, labels: dict[str, str], ranks: int,
+                choice: dict[str, Value], in_jobs: bool) -> list[Point]:
+    """One for each count of threads. `labels` name what is varied of the setup."""
+    version = answer(setup.program, tuple(setup.environment), "--version")
+    if max(study.threads) > 1 and re.search(r"Kokkos \S+ Serial", version):
+        raise InputError(f"threads: {setup.program} has Kokkos's Serial back end, which runs one "
+                         "thread a rank; name an OpenMP build with --godwit")
+    try:
+        point, inputs = (bench_point if study.bench else config_point)(study, setup, ranks, choice)
+    except InputError as error:
+        where = "".join(f", {key}={show(value)}" for key, value in {**choice, **labels}.items())
+        raise InputError(f"at ranks={ranks}{where}: {error}") from None
+    nodes = ranks // study.ranks_per_node if study.ranks_per_node else setup.nodes
+    slurm = study.slurm
+    # A longer time limit is the usual cure for a job that failed, and changes no result.
+    job = [slurm.cores_per_node, slurm.setup, slurm.options | {"time": ""}]
+    circumstances = [version, file_hash(setup.program), setup.launcher.words,
+                     job if in_jobs else processor(), *filter(None, [setup.environment, nodes])]
+    return [replace(
+        point, name=f"r{ranks}-t{threads}-{fingerprint(*inputs, circumstances)}", threads=threads,
+        variant=point.variant | labels, nodes=nodes, program=str(setup.program),
+        program_hash=file_hash(setup.program), version=", ".join(version.splitlines()),
+        command=setup.launcher.prefix(ranks, threads, nodes or 1, setup.environment)
+        + point.command) for threads in study.threads]
 
 
 def check_growth(kind: str, points: list[Point]) -> None:
@@ -136,25 +211,46 @@ def check_growth(kind: str, points: list[Point]) -> None:
                 "set domain.cells_per_rank, and particles.per_rank in place of particles.count")
 
 
-def make_plan(study: Study, program: Path, launcher: Launcher, in_jobs: bool) -> Plan:
-    version = ask(program, "--version")
-    if max(study.threads) > 1 and re.search(r"Kokkos \S+ Serial", version):
-        raise InputError(f"threads: {program} has Kokkos's Serial back end, which runs one thread "
-                         "a rank; name an OpenMP build with --godwit")
-    program_hash = hashlib.sha256(program.read_bytes()).hexdigest()
-    slurm = study.slurm
-    # A longer time limit is the usual cure for a job that failed, and changes no result.
-    job = [slurm.cores_per_node, slurm.setup, slurm.options | {"time": ""}]
-    circumstances = [version, program_hash, launcher.words, job if in_jobs else processor()]
+def make_setup(study: Study, labels: dict[str, str], program: Path, launcher: str,
+               in_jobs: bool) -> Setup:
+    """`program` and `launcher` are for a study that does not vary them."""
+    chosen = {key: study.setups[key][label] for key, label in labels.items()}
+    setup = Setup(find_build(chosen["build"], study.folder) if "build" in chosen else program,
+                  Launcher.parse(chosen.get("launcher", launcher)),
+                  parse_environment(study.environment)
+                  + parse_environment(chosen.get("environment", "")),
+                  int(chosen["nodes"]) if "nodes" in chosen else study.nodes)
+    has_nodes = setup.nodes or study.ranks_per_node
+    if setup.launcher.places_nodes and not has_nodes:
+        raise InputError("launcher: has {nodes} or {ranks_per_node}, but the study gives no nodes")
+    if not in_jobs:  # A job's own options place its ranks.
+        setup.launcher.require()
+        if has_nodes and not setup.launcher.places_nodes:
+            raise InputError("nodes: the launcher must have {nodes} or {ranks_per_node}, as in "
+                             "'mpirun --map-by ppr:{ranks_per_node}:node' or 'srun -N {nodes}'; "
+                             "or use --slurm")
+    return setup
 
+
+def make_plan(study: Study, program: Path, launcher: str, in_jobs: bool) -> Plan:
+    setups = [(make_setup(study, labels, program, launcher, in_jobs), labels) for labels in (
+        dict(zip(study.setups, values)) for values in itertools.product(*study.setups.values()))]
     points: dict[str, Point] = {}
     for values in itertools.product(*study.varied.values()):
         choice = dict(zip(study.varied, values))
-        variant = [point for ranks in study.ranks
-                   for point in make_points(study, program, ranks, choice, circumstances)]
-        check_growth(study.kind, variant)
-        for point in variant:
-            if points.setdefault(point.name, point) is not point:
-                raise InputError(f"vary: two choices give the same config: {point.variant_label}")
-    return Plan(study.name, study.kind, study.repeats, study.cores, " ".join(launcher.words),
-                program_hash, source_hash(study), list(points.values()))
+        firsts: dict[int, Point] = {}
+        for setup, labels in setups:
+            variant = [point for ranks in study.ranks if ranks >= (setup.nodes or 1)
+                       for point in make_points(study, setup, labels, ranks, choice, in_jobs)]
+            check_growth(study.kind, variant)
+            for point in variant:
+                # Two builds may spell one resolved config differently. It is still one problem.
+                first = firsts.setdefault(point.ranks, point)
+                point = replace(point, problem=first.problem, variant=first.variant | labels)
+                if (twin := points.setdefault(point.name, point)) is not point:
+                    raise InputError("vary: two choices give the same config and are run alike: "
+                                     f"{twin.variant_label} and {point.variant_label}")
+    launchers = dict.fromkeys(" ".join(setup.launcher.words) for setup, _ in setups)
+    return Plan(study.name, study.kind, study.repeats, study.cores, "; ".join(launchers),
+                file_hash(program), source_hash(study), list(points.values()), study.environment,
+                "" if in_jobs else "".join(processor()).partition(":")[2].strip())

@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple, TypeVar
 
 from ..outcome import LOG, OUT_OF_TIME
+from .bench import logged
 from .jobs import Job, find_jobs
 from .plan import Plan, Point
 from .store import Run, Store
@@ -70,7 +71,7 @@ class Result:
 
     @property
     def digests(self) -> list[str]:
-        return sorted({run.report["digest"] for run in self.good})
+        return sorted({run.report["digest"] for run in self.good if run.report})
 
     @property
     def time(self) -> Spread:
@@ -103,11 +104,39 @@ class Result:
                          / run.report["timed_steps"] for run in self.good)
 
 
+class Identity(NamedTuple):
+    """What tells whether two points solve one problem."""
+
+    problem: str
+    size: tuple[int, int]
+    digests: list[str]
+
+
+def same_problem(one: dict[int, Identity], other: dict[int, Identity]) -> bool:
+    """Compares two variants on the ranks that both have. Configs that differ are one problem if
+    they end in one digest, since a model may have keys that change only its speed."""
+    pairs = [(one[ranks], other[ranks]) for ranks in one.keys() & other.keys()]
+    if any(a.size != b.size for a, b in pairs):
+        return False
+    ended_alike = [a.digests == b.digests for a, b in pairs if a.digests and b.digests]
+    return (bool(pairs) and all(a.problem == b.problem for a, b in pairs)
+            or bool(ended_alike) and all(ended_alike))
+
+
 def comparable(results: list[Result]) -> list[list[Result]]:
     """Groups the variants that solve the same problem, or in a weak study the same problems."""
-    variants = grouped(results, lambda result: tuple(result.point.variant.values()))
-    groups = grouped(variants, lambda variant: tuple(result.point.problem for result in variant))
-    return [[result for variant in group for result in variant] for group in groups]
+    groups: list[tuple[list[dict[int, Identity]], list[Result]]] = []
+    for variant in grouped(results, lambda result: tuple(result.point.variant.values())):
+        identity = {r.point.ranks: Identity(r.point.problem, (r.point.cells, r.point.particles),
+                                            r.digests) for r in variant}
+        for identities, members in groups:
+            if any(same_problem(identity, other) for other in identities):
+                identities.append(identity)
+                members += variant
+                break
+        else:
+            groups.append(([identity], variant))
+    return [members for _, members in groups]
 
 
 def gather(plan: Plan, store: Store) -> list[Result]:
@@ -124,12 +153,13 @@ def gather(plan: Plan, store: Store) -> list[Result]:
 
 
 def measured(results: list[Result]) -> list[Result]:
-    return [result for result in results if result.good]
+    """The points that have a good run of a config. A bench has no steps, phases or digest."""
+    return [result for result in results if result.good and not result.point.bench]
 
 
 def phase_names(results: list[Result]) -> list[str]:
     return list(dict.fromkeys(name for result in results for run in result.good
-                              for name in run.report["phases"]))
+                              for name in run.report.get("phases", ())))
 
 
 def same_problems(results: list[Result]) -> list[list[Result]]:
@@ -178,6 +208,13 @@ def notes(results: list[Result]) -> list[str]:
         found += [f"{variants} variants of one problem share a baseline, the fastest of their "
                   f"points with the fewest cores: {r.point.label}."
                   for r in group if r.baseline is r and variants > 1]
+    benches = [run for result in results if result.point.bench for run in result.good]
+    found += dict.fromkeys(line for run in benches for line in logged(run.folder, "Left out: .*"))
+    if any(not reading.value > 0 for run in benches for reading in run.readings):
+        found.append("Some times were too short for the bench to print, and are only in the CSV "
+                     "tables.")
+    if any(r.point.nodes and not run.nodes for r in results for run in r.good):
+        found.append("A build does not report its nodes, so the number asked for is not confirmed.")
     if any(r.baseline and r.plan.kind == "weak" and r.point.ranks != r.baseline.point.ranks
            and r.point.cells == r.baseline.point.cells for r in results):
         found.append("The particles grow with the ranks, but the grid does not.")

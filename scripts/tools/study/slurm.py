@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cli import InputError
-from ..launch import Launcher
 from ..outcome import LOG
 from ..places import new_folder
+from .bench import BENCH_CSV
 from .cores import SLURM_CORES
 from .jobs import CLUSTER, COMPLETED, RECORD, to_submit
 from .plan import Plan, Point
@@ -49,12 +49,15 @@ for _ in $(seq "${{GODWIT_RUNS:-{runs}}}"); do
   echo "run-$n" >>"$godwit_record"
   status=0
   timeout --kill-after={grace} {timeout} {command} \\
-    --set "output.dir=\\"$home_in_yaml/run-$n\\"" </dev/null >"$home/run-$n/{log}" 2>&1 || status=$?
+    {output} </dev/null >"$home/run-$n/{log}" 2>&1 || status=$?
   printf '%s\\n' "$status" "$HOSTNAME" "${{{cores}:-}}" >"$home/run-$n/{ending}"
   ((status == 0)) || exit "$status"
 done
 echo {completed} >>"$godwit_record"
 """
+
+RUN_OUTPUT = r'''--set "output.dir=\"$home_in_yaml/run-$n\""'''
+BENCH_OUTPUT = f'--csv="$home/run-$n/{BENCH_CSV}"'
 
 SUBMIT = """\
 #!/bin/bash
@@ -67,6 +70,13 @@ def check_nodes(study: Study) -> None:
     cores = study.slurm.cores_per_node
     if cores and max(study.threads) > cores:
         raise InputError(f"threads: {max(study.threads)} is more than slurm.cores_per_node")
+    nodes = study.nodes or min(map(int, study.setups.get("nodes", ())), default=None)
+    if per_node := study.ranks_per_node or nodes and max(study.ranks) // nodes:
+        if "ntasks-per-node" in study.slurm.options:
+            raise InputError("slurm.options.ntasks-per-node: is already set, by the key nodes")
+        if cores and per_node * max(study.threads) > cores:
+            raise InputError(f"nodes: {per_node} ranks x {max(study.threads)} threads on a node "
+                             "are more than slurm.cores_per_node")
 
 
 def directives(study: Study, point: Point, runs: int) -> str:
@@ -76,15 +86,16 @@ def directives(study: Study, point: Point, runs: int) -> str:
                "time": str(minutes)}
     if not OTHER_THREAD_OPTIONS & study.slurm.options.keys():
         options["threads-per-core"] = "1"  # Slurm's CPUs are otherwise hardware threads.
-    if cores := study.slurm.cores_per_node:
+    if point.nodes:
+        options |= {"nodes": str(point.nodes), "ntasks-per-node": str(point.ranks // point.nodes)}
+    elif cores := study.slurm.cores_per_node:
         options["nodes"] = str(-(-point.ranks // (cores // point.threads)))
     return "\n".join(
         f"#SBATCH --{name}" + ("" if value.lower() == "true" else f"={shlex.quote(value)}")
         for name, value in (options | study.slurm.options).items() if value.lower() != "false")
 
 
-def write_jobs(study: Study, plan: Plan, store: Store, program: Path, launcher: Launcher,
-               to_do: list[tuple[Point, int]]) -> Path:
+def write_jobs(study: Study, plan: Plan, store: Store, to_do: list[tuple[Point, int]]) -> Path:
     """Returns the script that submits them."""
     folder = new_folder(store.folder, "jobs")
     write_plan(folder, replace(plan, points=[point for point, _ in to_do]))
@@ -94,10 +105,11 @@ def write_jobs(study: Study, plan: Plan, store: Store, program: Path, launcher: 
         home = str(store.home(point))
         scripts[f"{point.name}.sbatch"] = JOB.format(
             directives=directives(study, point, runs), setup="\n".join(study.slurm.setup),
-            working_folder=shlex.quote(str(Path.cwd())), program=shlex.quote(str(program)),
-            program_hash=plan.program_hash, home=shlex.quote(home),
+            working_folder=shlex.quote(str(Path.cwd())), program=shlex.quote(point.program),
+            program_hash=point.program_hash, home=shlex.quote(home),
             home_in_yaml=shlex.quote(json.dumps(home, ensure_ascii=False)[1:-1]),
-            command=shlex.join(store.command(point, program, launcher)), runs=runs, grace=GRACE,
+            command=shlex.join(store.command(point)), runs=runs, grace=GRACE,
+            output=BENCH_OUTPUT * point.writes_csv if point.bench else RUN_OUTPUT,
             timeout=study.timeout, log=LOG, cores=SLURM_CORES, ending=ENDING,
             record=RECORD.format("${SLURM_JOB_ID:-0}"), completed=COMPLETED)
     for name, text in scripts.items():

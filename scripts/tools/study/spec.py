@@ -1,9 +1,11 @@
 """The keys of a study file."""
 
+import itertools
 import json
 import math
 import os
 import re
+import shlex
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +14,14 @@ from typing import Union
 
 from ..cli import InputError, excerpt, suggest, whole_number
 from ..launch import ask
+from .setup import SETUP_KEYS, parse_environment
 
 # YAML as `godwit json` prints it: keys are in lower case, and every scalar is text.
 Value = Union[None, str, list["Value"], dict[str, "Value"]]
 
 MAX_POINTS = 1000
 KEYS = ("kind", "config", "ranks", "threads", "repeats", "set", "vary", "launcher", "timeout",
-        "cores", "output", "slurm")
+        "cores", "output", "slurm", "bench", "build", "environment", "nodes", "ranks_per_node")
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Slurm:
 @dataclass(frozen=True)
 class Study:
     name: str
-    kind: str
-    config: Path
+    kind: str  # strong, weak or bench
+    config: Path  # a bench has none, and ignores this
     ranks: list[int]
     threads: list[int]
     repeats: int
@@ -43,6 +46,13 @@ class Study:
     cores: int | None
     output: Path
     slurm: Slurm
+    folder: Path  # of the study file
+    bench: str
+    build: str | None
+    environment: str
+    nodes: int | None
+    ranks_per_node: int | None
+    setups: dict[str, dict[str, str]]  # those of SETUP_KEYS that vary: each value, by its label
 
 
 def as_list(value: Value) -> list[Value]:
@@ -80,6 +90,21 @@ class Section:
         if not isinstance(value, str) or not value or re.search(r"[\x00-\x1f]", value):
             raise self.refusal(key, f"expected a line of text, but found {excerpt(value)}")
         return value
+
+    def environment(self, key: str, value: Value) -> str:
+        """Words of the form NAME=value, on one line or in a list with one in each item."""
+        if isinstance(value, dict):
+            raise self.refusal(key, "write each variable as NAME=value, and not as a key, since "
+                                    "keys lose their letter case")
+        if isinstance(value, list):
+            if not all(isinstance(item, str) for item in value):
+                raise self.refusal(key, f"expected NAME=value, but found {excerpt(value)}")
+            value = shlex.join(map(str, value))
+        try:
+            parse_environment(value or "")
+        except InputError as error:
+            raise self.refusal(key, error) from None
+        return value or ""
 
     def count(self, key: str, value: Value, most: int = 100_000_000) -> int:
         try:
@@ -126,12 +151,74 @@ def read_slurm(section: Section) -> Slurm:
     return Slurm(section.optional_count("cores_per_node"), options, list(map(str, setup)))
 
 
+def read_setups(vary: Section) -> dict[str, dict[str, str]]:
+    """Each key has a list of values, or a map from a short name to each value."""
+    setups: dict[str, dict[str, str]] = {}
+    for key in filter(SETUP_KEYS.__contains__, vary.values):
+        given = vary.values[key]
+        if not given:
+            raise vary.refusal(key, "has no values")
+        if key == "nodes":
+            setups[key] = {str(count): str(count) for count in vary.counts(key)}
+            continue
+        setups[key] = {}
+        for name, value in (given.items() if isinstance(given, dict)
+                            else [("", value) for value in as_list(given)]):
+            text = (vary.environment(key, value) if key == "environment"
+                    else Section({key: value}, vary.prefix).text(key))
+            label = name or text or "none"
+            if label in setups[key]:
+                raise vary.refusal(key, f"has {excerpt(label)} twice")
+            setups[key][label] = text
+    return setups
+
+
+def read_ranks(top: Section, setups: dict[str, dict[str, str]]) -> list[int]:
+    """Also adds to `setups` a list of nodes that each count of ranks is to be spread over."""
+    if per_node := top.optional_count("ranks_per_node"):
+        if top.has("ranks") or "nodes" in setups:
+            raise top.refusal("ranks_per_node", "goes with the key nodes, in place of ranks; to "
+                                                "spread the same ranks, give ranks and vary.nodes")
+        return [nodes * per_node for nodes in top.counts("nodes")]
+    if top.has("nodes") and not top.has("ranks"):
+        raise top.refusal("nodes", "needs ranks_per_node, or ranks")
+    ranks = top.counts("ranks")
+    counts = top.counts("nodes") if top.has("nodes") else list(map(int, setups.get("nodes", ())))
+    if top.has("nodes") and len(counts) > 1:
+        setups["nodes"] = {str(count): str(count) for count in counts}
+    if counts and (counts[-1] > ranks[-1] or counts[0] > ranks[0]):
+        nodes, most = (counts[-1], ranks[-1]) if counts[-1] > ranks[-1] else (counts[0], ranks[0])
+        raise top.refusal("nodes", f"{nodes} nodes need more ranks than {most}")
+    for nodes, count in itertools.product(counts, ranks):
+        if count > nodes and count % nodes:
+            raise top.refusal("nodes", f"{count} ranks do not divide evenly among {nodes} nodes")
+    return ranks
+
+
+def read_kind(top: Section) -> str:
+    kind = top.text("kind", "bench" if top.has("bench") else None).lower()
+    if kind not in ("strong", "weak", "bench"):
+        raise top.refusal("kind", f"expected strong, weak or bench, but found {excerpt(kind)}")
+    if kind != "bench" and top.has("bench"):
+        raise top.refusal("bench", f"needs kind: bench, and not {kind}")
+    if kind == "bench" and top.has("config"):
+        raise top.refusal("config", "a bench has no config; give its options under set and vary")
+    return kind
+
+
 def interpret(top: Section, path: Path) -> Study:
-    kind = top.text("kind").lower()
-    if kind not in ("strong", "weak"):
-        raise top.refusal("kind", f"expected strong or weak, but found {excerpt(kind)}")
+    kind, vary = read_kind(top), top.section("vary")
+    setups = read_setups(vary)
     settings = top.section("set").config_keys()
-    varied = {key: as_list(values) for key, values in top.section("vary").config_keys().items()}
+    others = Section({k: v for k, v in vary.values.items() if k not in setups}, vary.prefix)
+    varied = {key: as_list(values) for key, values in others.config_keys().items()}
+    if any(key.startswith("environment.") for key in vary.values):
+        raise vary.refusal("environment", "write each variable as NAME=value, and not as a key")
+    for key in SETUP_KEYS:
+        if key in settings:
+            raise InputError(f"set.{key}: is a key of the study itself; move it out of set")
+        if key in setups and top.has(key) and key != "environment":
+            raise InputError(f"{key} is both a key of the study and under vary")
     for key, values in varied.items():
         if key in settings:
             raise InputError(f"{key} is under both set and vary")
@@ -146,14 +233,21 @@ def interpret(top: Section, path: Path) -> Study:
                                  f"whole; give it within each value of {whole}")
     if "output.dir" in settings or "output.dir" in varied:
         raise InputError("output.dir: the study gives each run a folder; use the key output")
-    ranks, threads = top.counts("ranks"), top.counts("threads", "1")
-    if len(ranks) * len(threads) * math.prod(map(len, varied.values())) > MAX_POINTS:
+    ranks, threads = read_ranks(top, setups), top.counts("threads", "1")
+    variants = math.prod(map(len, varied.values())) * math.prod(map(len, setups.values()))
+    if len(ranks) * len(threads) * variants > MAX_POINTS:
         raise InputError(f"has more points than the limit of {MAX_POINTS}")
     if kind == "weak" and len(ranks) < 2:
         raise top.refusal("ranks", "a weak study needs two or more counts")
+    ranks_per_node = top.optional_count("ranks_per_node")
+    fixed_nodes = top.has("nodes") and not ranks_per_node and "nodes" not in setups
     return Study(
         name=path.stem, kind=kind, ranks=ranks, threads=threads, settings=settings, varied=varied,
-        config=path.parent / os.path.expanduser(top.text("config")),
+        config=path.parent / os.path.expanduser("" if kind == "bench" else top.text("config")),
+        folder=path.parent, bench=top.text("bench").lower() if kind == "bench" else "",
+        build=top.text("build") if top.has("build") else None, setups=setups,
+        environment=top.environment("environment", top.values.get("environment")),
+        nodes=top.counts("nodes")[0] if fixed_nodes else None, ranks_per_node=ranks_per_node,
         repeats=top.optional_count("repeats", 1000) or 3,
         launcher=top.text("launcher") if top.has("launcher") else None,
         timeout=top.optional_count("timeout") or 1800,

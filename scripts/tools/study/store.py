@@ -5,31 +5,44 @@ import fcntl
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ..cli import InputError
-from ..launch import Launcher
 from ..outcome import Report, judge
 from ..places import make_folder, new_folder
+from .bench import Reading, found_wrong_values, read_bench
 from .cores import count_cores
 from .plan import Plan, Point
 
 PLAN, PAGE, POINTS_CSV, RUNS_CSV = "plan.json", "study.html", "points.csv", "runs.csv"
+CHARTS = "charts"
 ENDING = "ending.txt"  # A line each for the exit status, the host and the cores; written last.
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    report: Report
+    report: Report  # empty for a bench
     fault: str
     host: str
     cores: int | None
+    nodes: int | None = None  # An earlier build reports neither these nor its processor.
+    processors: list[str] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)  # of a bench
 
     @property
     def seconds_per_step(self) -> float:
         return float(self.report["timed_seconds"]["max"] / self.report["timed_steps"])
+
+
+def read_bench_run(point: Point, run: Run, status: int) -> Run:
+    if status != 0:
+        wrong = status == 1 and found_wrong_values(run.folder)
+        return replace(run, fault="the bench found wrong values") if wrong else run
+    readings, places, fault = read_bench(run.folder, point.ranks)
+    return replace(run, fault=fault, readings=readings, nodes=len({host for host, _ in places}),
+                   processors=sorted({name for _, name in places if name}))
 
 
 def read_run(point: Point, folder: Path) -> Run | None:
@@ -37,10 +50,19 @@ def read_run(point: Point, folder: Path) -> Run | None:
     try:
         status, host, cores = (folder / ENDING).read_text().splitlines()
         outcome = judge(folder, int(status), point.ranks, point.threads)
+        run = Run(folder, outcome.report, outcome.fault, host, count_cores(cores))
+        if point.bench:
+            run = read_bench_run(point, run, int(status))
     except (OSError, ValueError):
         return None
-    fault = outcome.fault or ("" if outcome.report["timed_steps"] else "no step was timed")
-    return Run(folder, outcome.report, fault, host, count_cores(cores))
+    if report := run.report:
+        name = report["build"].get("processor")
+        run = replace(run, nodes=report.get("nodes"), processors=[str(name)] if name else [],
+                      fault=run.fault or ("" if report["timed_steps"] else "no step was timed"))
+    if not run.fault and point.nodes and run.nodes and run.nodes != point.nodes:
+        return replace(run, fault=f"asked for {point.nodes} nodes, but the launcher gave "
+                                  f"{run.nodes}")
+    return run
 
 
 class Store:
@@ -62,10 +84,9 @@ class Store:
     def home(self, point: Point) -> Path:
         return self.folder.absolute() / "points" / point.name
 
-    def command(self, point: Point, program: Path, launcher: Launcher) -> list[str]:
-        """All of a run's command but its output folder."""
-        return [*launcher.prefix(point.ranks, point.threads), str(program),
-                str(self.home(point) / "config.yaml")]
+    def command(self, point: Point) -> list[str]:
+        """All of a run's command but where it writes."""
+        return point.command + ([] if point.bench else [str(self.home(point) / "config.yaml")])
 
     def runs(self, point: Point) -> list[Run]:
         folders = sorted(self.home(point).glob("run-*"), key=lambda f: (len(f.name), f.name))
@@ -79,7 +100,7 @@ class Store:
         saved = read_plan(self.folder)
         names = {point.name for point in plan.points}
         earlier = {point.name for point in saved.points} if saved else set()
-        files = [path for name in (PLAN, PAGE, POINTS_CSV, RUNS_CSV)
+        files = [path for name in (PLAN, PAGE, POINTS_CSV, RUNS_CSV, CHARTS)
                  if (path := self.folder / name).exists()]
         if files and earlier != names:
             aside = new_folder(self.folder, "previous")
@@ -90,7 +111,8 @@ class Store:
                   f"The earlier tables and page are in {aside}, and all runs are kept.")
         for point in plan.points:
             make_folder(self.home(point))
-            write_whole(self.home(point) / "config.yaml", point.config)
+            write_whole(self.home(point) / ("command.txt" if point.bench else "config.yaml"),
+                        point.config)
         write_plan(self.folder, plan)
 
 
