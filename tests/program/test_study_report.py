@@ -34,10 +34,11 @@ class MadeUp(Store):
         return self.made[point.name]
 
     def add(self, ranks, variant, phases, particles=1000, noise=(0.99, 1, 1.01), problem="",
-            digest="", cores=1024, nodes=None, **build):
+            digest="", cores=1024, nodes=None, threads=1, **build):
         """`phases` are in seconds a step."""
         problem, name = problem or f"p{particles}", str(len(self.made))
-        self.plan.points.append(Point(name, ranks, 1, variant, problem, 120, particles, CONFIG))
+        self.plan.points.append(
+            Point(name, ranks, threads, variant, problem, 120, particles, CONFIG))
         self.made[name] = [Run(Path(name), {
             "timed_steps": 1, "timed_seconds": {"max": factor * sum(phases.values())},
             "phases": {phase: {"mean": factor * time} for phase, time in phases.items()},
@@ -84,7 +85,8 @@ def test_the_page_opens_with_the_machine_the_best_variant_and_the_lost_efficienc
                  "someones: 1,000 particles in 4 × 5 × 6 cells, for 10 steps",
                  "mine is the fastest of 3 on 8 ranks, with 1.78× the speed of the first variant, "
                  "old.", "falls under 80% on 8 ranks, to 74%. The talk phase takes 100%",
-                 "With old, it falls under 80% on 4 ranks, to talk.", "741 particle-steps/s",
+                 "With old, it falls under 80% on 4 ranks, mostly to the talk phase.",
+                 "741 particle-steps/s",
                  "12.5% of the particles change rank", "2.50 kB in 6 messages"):
         assert text in opening
     assert "<mark>" not in opening and "digest" not in opening and "<img" not in opening
@@ -123,6 +125,13 @@ def test_points_without_enough_cores_decide_nothing(made):
     assert "b is the fastest of 2 on 2 ranks" in found["Best variant"].sentence
     assert "does not fall under 80%, as far as 2 ranks" in found["Efficiency"].sentence
     assert "250 particle-steps/s" in found["Figure of merit"].sentence
+
+
+def test_ranks_and_threads_are_compared_on_the_same_cores(made):
+    for ranks, threads, seconds in ((1, 1, 8), (1, 2, 4), (2, 1, 5), (2, 2, 3)):
+        made.add(ranks, {}, {"push": seconds}, threads=threads)
+    assert ("On 2 cores, the rate is highest with 1 rank x 2 threads: 1.25× that on 2 ranks."
+            in made.page())
 
 
 def test_a_weak_study_loses_what_grows(tmp_path):
@@ -228,3 +237,14 @@ def test_a_benchs_log_gives_its_figures_or_its_fault(tmp_path, log, fault):
 def test_rounding_crosses_no_unit_or_threshold():
     assert [words.duration(0.00099996), words.amount(999_999), words.percent(0.7996, 0.8)] == [
         "1.00 ms", "1.00 million", "79.9%"]
+
+
+def test_many_problems_are_concluded_in_a_table(made, monkeypatch):
+    monkeypatch.setattr("tools.study.page.MOST_CHARTED", 0)
+    for seed in "1234":
+        for name, wait in (("old", 0.2), ("mine", 0.05)):
+            add_scaling(made, {"seed": seed, "key": name}, wait, problem=seed)
+    page = made.page()
+    opening = page[:page.index("</section>")]
+    assert opening.count("1,000 particles") == 1 and '<a href="#panel-4">seed=4</a>' in opening
+    assert opening.count("<td>mine: 1.78× the first</td><td>74% on 8 ranks, lost to talk</td>") == 4

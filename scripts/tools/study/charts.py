@@ -14,7 +14,7 @@ from .findings import CROWDED, THRESHOLD
 from .panels import Panel
 from .results import Spread, grouped, phase_names
 from .samples import WITHIN_SCATTER, Sample, by_variant, contest, doubt, fastest
-from .words import duration
+from .words import counted, duration
 
 WIDTH = 10.5  # inches
 MOST_CURVES = 4  # in colour. Any others are thin and grey.
@@ -52,12 +52,20 @@ def highlighted(panel: Panel) -> list[str]:
     return list(dict.fromkeys([field[0].variant, *ranked[:2], ranked[-1]]))
 
 
+def thread_styles(panel: Panel) -> dict[int, Any]:
+    """Where ranks and threads both vary, each count of threads has lines of its own style."""
+    threads = sorted({sample.result.point.threads for sample in panel.samples})
+    if panel.size or len(threads) < 2 or len({s.result.point.ranks for s in panel.samples}) < 2:
+        return {}
+    return {count: (0, (4, 1.5, *(1, 1.5) * (index - 1))) if index else "-"
+            for index, count in enumerate(threads)}
+
+
 def draw_curves(axes: Any, panel: Panel, title: str, value: Callable[[Sample], Spread]) -> None:
     names, ticks = highlighted(panel), sorted({sample.x for sample in panel.samples})
+    styles = thread_styles(panel)
     for variant in by_variant(panel.samples):
-        # Where ranks and threads both vary, each count of threads is a line of its own.
-        layouts = grouped(variant, lambda s: s.result.point.threads)
-        for curve in layouts if max(map(len, layouts)) > 1 else [variant]:
+        for curve in grouped(variant, lambda s: bool(styles) and s.result.point.threads):
             xs, spreads = [s.x for s in curve], [value(s) for s in curve]
             medians = [spread.median for spread in spreads]
             if curve[0].variant not in names:
@@ -67,12 +75,10 @@ def draw_curves(axes: Any, panel: Panel, title: str, value: Callable[[Sample], S
             if not panel.size:  # Curves stand a little apart, so that none hides another.
                 offset = 0.015 * (index - (len(names) - 1) / 2)
                 xs = [x * (ticks[-1] / ticks[0]) ** offset for x in xs]
-            axes.errorbar(xs, medians, whiskers(spreads), color=COLORS[index], capsize=3)
+            axes.errorbar(xs, medians, whiskers(spreads), color=COLORS[index], capsize=3,
+                          linestyle=styles.get(curve[0].result.point.threads, "-"))
             axes.scatter(xs, medians, 24, marker=MARKERS[index], edgecolors=COLORS[index], zorder=3,
                          facecolors=["white" if s.crowded else COLORS[index] for s in curve])
-            if curve is not variant and len(layouts) > 1:
-                axes.annotate(f"{curve[-1].result.point.threads}t", (xs[-1], medians[-1]), (5, 0),
-                              textcoords="offset points", color=COLORS[index], va="center")
     if ticks[0] > 0:
         axes.set_xscale("log")
     if panel.size and len(ticks) > 4 and ticks[-1] >= 100 * ticks[0] > 0:
@@ -105,7 +111,7 @@ def add_legend(figure: Any, handles: list[Any]) -> None:
     if handles:
         widest = max(len(line) for handle in handles for line in handle.get_label().split("\n"))
         figure.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0),
-                      ncol=max(1, 160 // (widest + 8)))
+                      ncol=max(1, 160 // (widest + 10)), handlelength=3)
 
 
 def curve_legend(figure: Any, panel: Panel, *guides: Any) -> None:
@@ -114,6 +120,8 @@ def curve_legend(figure: Any, panel: Panel, *guides: Any) -> None:
                for name, color, marker in zip(names, COLORS, MARKERS) if name]
     if others := len(by_variant(panel.samples)) - len(names):
         handles.append(Line2D([], [], color=GREY, linewidth=0.7, label=f"{others} more"))
+    handles += [Line2D([], [], color="0.1", linestyle=style, label=counted(threads, "thread"))
+                for threads, style in thread_styles(panel).items()]
     if any(sample.crowded for sample in panel.samples):
         handles.append(Line2D([], [], color="0.3", marker="o", markerfacecolor="white",
                               linestyle="", label=CROWDED))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .results import Result, grouped, phase_names
 from .samples import (FIGURE_OF_MERIT, NO_SCATTER, WITHIN_SCATTER, Sample, by_place, by_variant,
                       contest, differing, doubt, fastest)
-from .words import byte_count, duration, listed, percent
+from .words import byte_count, duration, listed, percent, quoted
 
 THRESHOLD = 0.8  # of parallel efficiency, and of a throughput curve's peak
 CROWDED = "more ranks x threads than cores"
@@ -28,36 +28,36 @@ def best_variant(samples: list[Sample]) -> list[Finding]:
     other = second if best is first else first
     ratio = f"{best.speed / other.speed:.2f}×"
     why = CROWDED if best.crowded or other.crowded else doubt(best.values, other.values)
-    ties = [s.variant for s in field
+    ties = [s.name for s in field
             if s is not best and doubt(best.values, s.values) == WITHIN_SCATTER]
-    sentence = f"{best.variant} is the fastest of {len(field)} {best.place}"
+    sentence = f"{best.name} is the fastest of {len(field)} {best.place}"
     if best is first:
-        brief = f"{best.variant}, the first"
+        brief = f"{best.name}, the first"
         sentence += f". It is the first variant, and has {ratio} the speed of the next, "
     else:
-        brief = f"{best.variant}: {ratio} the first"
+        brief = f"{best.name}: {ratio} the first"
         sentence += f", with {ratio} the speed of the first variant, "
     more = ""
     if len(ties) == len(field) - 1:
         more = f" No other variant is clearly slower {best.place}."
-    elif ties := [name for name in ties if name != other.variant]:
+    elif ties := [name for name in ties if name != other.name]:
         more = f" Its lead over {listed(ties)} is {WITHIN_SCATTER}."
-        brief += f" (level with {listed(ties, 2)})"
+        brief += f" (level with {ties[0] if len(ties) == 1 else f'{len(ties)} others'})"
     # The ratio may be far larger elsewhere, as it is for small messages.
     leads = [(own.speed / base.speed, own.place) for same in by_place(samples)
              for own in same for base in same
              if (own.variant, base.variant) == (best.variant, other.variant)
              and not own.crowded and not doubt(own.values, base.values)]
     if leads and (lead := max(leads))[0] > 1.1 * best.speed / other.speed:
-        more += f" Its largest lead over {other.variant} is {lead[0]:.2f}×, {lead[1]}."
+        more += f" Its largest lead over {other.name} is {lead[0]:.2f}×, {lead[1]}."
     upsets = [fastest(same) for same in by_place(samples) for own in same
               if own.variant == best.variant and not own.crowded
               and not doubt(fastest(same).values, own.values)]
     for same in grouped(upsets, lambda sample: sample.variant)[:2]:
-        more += f" {same[0].variant} is clearly faster {listed(s.place for s in same)}."
+        more += f" {same[0].name} is clearly faster {listed(s.place for s in same)}."
     if keys := [key for key in differing(field) if f"{key}=" not in best.variant]:
         more += f" The study varies {listed(keys)}."
-    return [Finding("Best variant", brief, f"{sentence}{other.variant}.", why, more)]
+    return [Finding("Best variant", brief, f"{sentence}{other.name}.", why, more)]
 
 
 def lost_to(result: Result, reference: Result, scale: float) -> tuple[str, float]:
@@ -96,7 +96,7 @@ def fall_summary(curve: list[Sample]) -> str:
     if not fall:
         return f"holds {THRESHOLD:.0%}"
     phase, _ = lost_efficiency_to(fall.result)
-    return f"falls under {THRESHOLD:.0%} {fall.place}" + f", to {phase}" * bool(phase)
+    return f"falls under {THRESHOLD:.0%} {fall.place}" + f", mostly to the {phase} phase" * bool(phase)
 
 
 def efficiency(samples: list[Sample]) -> list[Finding]:
@@ -109,7 +109,7 @@ def efficiency(samples: list[Sample]) -> list[Finding]:
                         f"beyond the smallest had {CROWDED}.")]
     name = best if best in curves else next(iter(curves))
     curve = scaled_up(curves[name])
-    subject = f"With {name}, efficiency" if name else "Efficiency"
+    subject = f"With {quoted(name)}, it" if name else "It"
     value = {s: percent(s.result.efficiency.median, THRESHOLD) for s in curve}
     more = ""
     if fall := first_fall(curve):
@@ -123,25 +123,42 @@ def efficiency(samples: list[Sample]) -> list[Finding]:
         if fall is not curve[-1]:
             more += f" Efficiency is {value[curve[-1]]} {curve[-1].place}."
         decisive = fall
+        brief = f"{value[fall]} {fall.place}" + f", lost to {phase}" * bool(phase)
     else:
         decisive = min(curve, key=lambda s: s.result.efficiency.median)
         sentence = (f"{subject} does not fall under {THRESHOLD:.0%}, as far as "
                     f"{curve[-1].result.point.size_label}. Its lowest is {value[decisive]}, "
                     f"{decisive.place}.")
+        brief = f"{value[decisive]} or more"
     others = grouped((key for key in curves if key != name), lambda key: fall_summary(curves[key]))
     if [fall_summary(curves[same[0]]) for same in others] == [fall_summary(curve)]:
         more += (f" Every variant falls {fall.place}, and to that phase." if fall
                  else " No variant falls under it.")
     else:
-        more += "".join(f" With {listed(same, 3)}, it {fall_summary(curves[same[0]])}."
+        more += "".join(f" With {listed(map(quoted, same), 3)}, it {fall_summary(curves[same[0]])}."
                         for same in others[:3])
-    return [Finding("Efficiency", f"{fall_summary(curve)} ({value[decisive]})", sentence,
-                    efficiency_doubt(decisive.result), more)]
+    return [Finding("Efficiency", brief, sentence, efficiency_doubt(decisive.result), more)]
+
+
+def best_layout(samples: list[Sample]) -> list[Finding]:
+    """Ranks against threads, on the most cores that the best variant has filled in several ways."""
+    name = fastest(contest(samples)).variant
+    own = by_variant([s for s in samples if s.variant == name])[0]
+    ways = [same for same in grouped(own, lambda s: s.x) if len(same) > 1 and not same[0].crowded]
+    if not ways:
+        return []
+    best, second, *_ = sorted(ways[-1], key=lambda sample: -sample.result.efficiency.median)
+    ratio = best.result.efficiency.median / second.result.efficiency.median
+    # In a weak study the two differ in their work, which the ideal times make up for.
+    why = doubt(*([time / s.result.ideal_time for time in s.values] for s in (best, second)))
+    layout = best.result.point.size_label
+    return [Finding("Threads", layout, f"On {best.result.point.cores} cores, the rate is highest "
+                    f"with {layout}: {ratio:.2f}× that {second.place}.", why)]
 
 
 def merit(sample: Sample) -> Finding:
     rate = FIGURE_OF_MERIT.text(sample.result.reported("particle_steps_per_s").median)
-    where = sample.place + f", with {sample.variant}" * bool(sample.variant)
+    where = sample.place + f", with {sample.name}" * bool(sample.variant)
     return Finding("Figure of merit", rate, f"At best {rate}, or "
                    f"{duration(sample.result.time.median)} a step, {where}.",
                    CROWDED * sample.crowded)
@@ -166,7 +183,7 @@ def trend(samples: list[Sample]) -> list[Finding]:
     own = [s for s in samples if s.variant == best.variant and (best.crowded or not s.crowded)]
     first, last = by_variant(own)[0][0], by_variant(own)[0][-1]
     topic, text = best.measure.name.capitalize(), best.measure.text
-    subject = (f"With {best.variant}, the " if best.variant else "The ") + best.measure.name
+    subject = (f"With {best.name}, the " if best.variant else "The ") + best.measure.name
     if first is last:
         return [Finding(topic, text(last.spread.median),
                         f"{subject} is {text(last.spread.median)} {last.place}.",
@@ -190,7 +207,7 @@ def throughput(samples: list[Sample]) -> list[Finding]:
     peak = fastest([s for s in samples if not s.crowded] or samples)
     curve = by_variant([s for s in samples if s.variant == peak.variant])[0]
     top, at = peak.measure.text(peak.spread.median), curve.index(peak)
-    sentence = f"{top} {peak.place}" + f", with {peak.variant}" * bool(peak.variant) + "."
+    sentence = f"{top} {peak.place}" + f", with {peak.name}" * bool(peak.variant) + "."
     doubts = {s: doubt(peak.values, s.values) for s in curve if s is not peak}
     more = ""
     if level := [s.place for s, why in doubts.items() if why == WITHIN_SCATTER]:

@@ -84,8 +84,8 @@ def in_words(panel: Panel) -> str:
         f"{escape(f.more)}</dd>" for f in panel.findings) + "</dl>"
 
 
-def link(number: int, panel: Panel) -> str:
-    return element("a", panel.title, f' href="#panel-{number}"')
+def link(number: int, text: str) -> str:
+    return element("a", text, f' href="#panel-{number}"')
 
 
 def conclusion(plan: Plan, results: list[Result], panels: list[Panel]) -> list[str]:
@@ -95,13 +95,18 @@ def conclusion(plan: Plan, results: list[Result], panels: list[Panel]) -> list[s
         return [*parts, element("p", "No point has a good run with a figure yet.")]
     parts += [element("p", line) for line in (machine(plan, results), *overall(panels))]
     if len(panels) <= MOST_IN_WORDS:
-        return parts + [f"<h3>{link(number, panel)}</h3>\n{in_words(panel)}"
+        return parts + [f"<h3>{link(number, panel.title)}</h3>\n{in_words(panel)}"
                         for number, panel in enumerate(panels, 1)]
     topics = list(dict.fromkeys(f.topic for panel in panels for f in panel.findings))
+    # What the problems have in common is said once, above the table.
+    stems = {panel.title.partition(" (")[0] for panel in panels}
+    shared = stems.pop() if len(stems) == 1 else ""
+    parts += [element("h3", shared)] * bool(shared)
     rows = [["Problem", *(escape(topic) for topic in topics)]]
     for number, panel in enumerate(panels, 1):
         cells = {f.topic: escape(f.brief) + flag(f, mark(f.doubt)) for f in panel.findings}
-        rows.append([link(number, panel), *(cells.get(topic, "") for topic in topics)])
+        name = panel.title.partition(" (")[2][:-1] * bool(shared) or panel.title
+        rows.append([link(number, name), *(cells.get(topic, "") for topic in topics)])
     return [*parts, table(rows, "overview")]
 
 

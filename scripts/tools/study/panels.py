@@ -62,10 +62,11 @@ def scaling_panel(results: list[Result], varied: list[str]) -> Panel:
         for r in results])
     # Ranks solve different problems in a weak study, so the least time need not be the best rate.
     best = max([s for s in samples if not s.crowded] or samples, key=lambda s: (
-        s.result.reported("particle_steps_per_s").median, s.speed))
+        s.result.point.particles * s.speed, s.speed))
     return Panel(problem_title(samples) + distinction(samples, varied), samples,
                  [*findings.best_variant(samples), *findings.efficiency(samples),
-                  findings.merit(best), *findings.traffic(fastest(contest(samples)))])
+                  *findings.best_layout(samples), findings.merit(best),
+                  *findings.traffic(fastest(contest(samples)))])
 
 
 def size_key(results: list[Result]) -> tuple[str, str]:
@@ -180,7 +181,7 @@ def overall(panels: list[Panel]) -> list[str]:
                 and len({s.result.point.size_label for s in field}) == 1]
     if len(contests) < 2:
         return []
-    clear = [best.variant for best, field in contests if not best.crowded
+    clear = [best.name for best, field in contests if not best.crowded
              and not any(doubt(best.values, s.values) for s in field if s is not best)]
     if not clear:
         return [f"No variant is clearly the fastest in any of the {len(contests)} problems."]

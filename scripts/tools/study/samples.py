@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .bench import unit_factor
 from .results import Result, Spread, grouped
-from .words import amount, duration
+from .words import amount, duration, quoted
 
 WITHIN_SCATTER = "within the repeats' scatter"
 NO_SCATTER = "scatter not known: a point has only one run"
@@ -40,6 +40,11 @@ class Sample:
     variant: str = ""
     place: str = ""
     x: float = 0
+
+    @property
+    def name(self) -> str:
+        """The variant, for a sentence."""
+        return quoted(self.variant)
 
     @property
     def spread(self) -> Spread:

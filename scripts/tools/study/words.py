@@ -52,5 +52,10 @@ def listed(names: Iterable[str], most: int = 4) -> str:
     return " and ".join(filter(None, (comma.join(items[:-1]), *items[-1:])))
 
 
+def quoted(name: str) -> str:
+    """Sets a variant's name of several words apart from its sentence."""
+    return f"“{name}”" if " " in name else name
+
+
 def key_list(keys: dict[str, str]) -> str:
     return ", ".join(f"{key}={text}" for key, text in keys.items())
