@@ -13,9 +13,12 @@
 #include "godwit/io/files.hpp"
 #include "godwit/io/memory.hpp"
 #include "godwit/run/build_info.hpp"
+#include "godwit/run/file_digest.hpp"
 #include "godwit/run/overview.hpp"
 #include "godwit/run/run.hpp"
+#include "godwit/run/sizing.hpp"
 #include "godwit/run/stop.hpp"
+#include "godwit/run/verify.hpp"
 
 namespace {
 
@@ -54,6 +57,40 @@ struct ConfigArguments {
 
   std::string path;
   std::vector<std::string> overrides;
+};
+
+/// The options of `check` that size a problem by a share of the memory.
+struct FillArguments {
+  void add_to(CLI::App& check) {
+    CLI::Option* fill =
+        check
+            .add_option("--fill", share, "Scale the problem to this share of the memory, as in 0.8")
+            ->type_name("SHARE");
+    check
+        .add_option("--memory", memory,
+                    "One rank's memory, as in 80GB (this machine's over --ranks)")
+        ->type_name("SIZE")
+        ->needs(fill);
+  }
+
+  /// What a rank may use, if its memory is `fallback` unless --memory gives it.
+  double bytes_per_rank(double fallback) const {
+    const auto part = parse_share(share.value());
+    if (!part) {
+      throw InputError(
+          "--fill: expected a share above 0 and at most 1, or a percentage, but found " +
+          excerpt(*share));
+    }
+    const auto whole = memory ? parse_bytes(*memory) : fallback;
+    if (!whole) {
+      throw InputError("--memory: expected a size such as 80GB or 64GiB, but found " +
+                       excerpt(*memory));
+    }
+    return *part * *whole;
+  }
+
+  std::optional<std::string> share;
+  std::optional<std::string> memory;
 };
 
 struct Benches {
@@ -157,6 +194,15 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
   config.add_to(check);
   int ranks = world.size();
   add_count(check, "--ranks", ranks, {1, 100'000'000}, "The number of ranks to plan for");
+  FillArguments fill;
+  fill.add_to(check);
+
+  CLI::App& digest = *app.add_subcommand("digest", "Print the digest of the state in a file");
+  std::string state_file;
+  std::int64_t iteration = 0;
+  digest.add_option("FILE", state_file, "A checkpoint, or a snapshot with all records")->required();
+  add_count(digest, "--iteration", iteration, {0, max_steps}, "Which, if the file has several")
+      ->default_str("");
 
   CLI::App& compare = *app.add_subcommand("compare", "Compare two openPMD files by id and by cell");
   std::array<std::string, 2> files;
@@ -184,8 +230,9 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
     // A misspelt subcommand is taken for the config, and what follows it gets the blame.
     const std::string first = kokkos.other_arguments().front();
     if (!first.starts_with('-') && app.get_subcommands().empty() && !fs::exists(first)) {
-      throw InputError(fmt::format("{} is not a config or a subcommand; {}", excerpt(first),
-                                   suggest(first, Names{"check", "compare", "json", "bench"})));
+      throw InputError(
+          fmt::format("{} is not a config or a subcommand; {}", excerpt(first),
+                      suggest(first, Names{"check", "compare", "digest", "json", "bench"})));
     }
     throw InputError(fmt::format("{}; see godwit --help", error.what()));
   }
@@ -196,15 +243,25 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
 
   if (!app.get_subcommands().empty()) release_stop_signals();
   if (compare.parsed()) return print_comparison(world, files, tolerance);
+  if (digest.parsed()) {
+    const auto chosen = digest.count("--iteration") > 0 ? std::optional(iteration) : std::nullopt;
+    const std::uint64_t value = digest_of_file(world, state_file, chosen, models);
+    if (world.rank() == 0) say(fmt::format("Digest: {}\n", format_digest(value)));
+    return true;
+  }
   if (json.parsed()) {
     const Node document = parse_config(load_config(world, yaml_file, {}).text, yaml_file);
     if (world.rank() == 0) say(to_json(document) + '\n');
     return true;
   }
   if (check.parsed()) {
-    const Problem problem = config.read(world, ranks, models);
-    problem.require_sound_start();
+    Problem problem = config.read(world, ranks, models);
     const UsableMemory memory = usable_memory(world);
+    if (fill.share) {
+      const double least = -world.max(-memory.bytes);  // so that unequal nodes agree on the size
+      problem = fit_to_memory(world, problem, ranks, fill.bytes_per_rank(least / ranks), models);
+    }
+    problem.require_sound_start();
     if (world.rank() == 0) print_check(problem, ranks, memory);
     return true;
   }

@@ -70,7 +70,6 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
   const Box grid = problem.domain.box();
   Box smallest = blocks.block(0);
   Box largest = smallest;
-  double most_bytes = 0;
   blocks.for_each_overlap(grid, [&](int /*rank*/, const Box& block) {
     if (block.volume() < smallest.volume()) smallest = block;
     if (block.volume() > largest.volume()) largest = block;

@@ -13,6 +13,7 @@ struct Overview {
   /// Lines that say what the problem is, how it is cut up and what memory it needs.
   std::string text;
   double total_bytes = 0;
+  double most_bytes = 0;  // of one block
 };
 
 /// Collective. What a run prints first, on the first rank. Kokkos must be running.

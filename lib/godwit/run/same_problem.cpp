@@ -12,15 +12,6 @@ Node* find_in(Node& config, const char* section, const char* key) {
   return map != nullptr ? map->find(key) : nullptr;
 }
 
-/// The part of a config that decides the digest.
-Node physics(Node config) {
-  for (const char* section : {"exchange", "balance", "output", "checkpoint", "expect"}) {
-    config.erase(section);
-  }
-  if (Node* time = config.find("time")) time->erase("wall_limit");
-  return config;
-}
-
 std::string describe_value(const Node& config, const std::string& dotted_key) {
   const Node& value = config.nearest(dotted_key);
   if (!dotted_key.ends_with(value.key) || value.key.empty()) return "not set";
@@ -29,6 +20,14 @@ std::string describe_value(const Node& config, const std::string& dotted_key) {
 }
 
 }  // namespace
+
+Node physics(Node config) {
+  for (const char* section : {"exchange", "balance", "output", "checkpoint", "expect"}) {
+    config.erase(section);
+  }
+  if (Node* time = config.find("time")) time->erase("wall_limit");
+  return config;
+}
 
 bool same_problem(const Node& config, const Node& other) {
   return !first_difference(physics(config), physics(other));

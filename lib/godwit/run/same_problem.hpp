@@ -8,6 +8,9 @@
 
 namespace godwit {
 
+/// The part of a config that decides the digest.
+Node physics(Node config);
+
 bool same_problem(const Node& config, const Node& other);
 
 /// Why a run with `config` cannot continue the run that stored its config in a checkpoint or a

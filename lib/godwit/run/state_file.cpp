@@ -10,6 +10,7 @@
 #include "godwit/comm/partition.hpp"
 #include "godwit/io/openpmd_reader.hpp"
 #include "godwit/run/build_info.hpp"
+#include "godwit/run/stored_parameters.hpp"
 
 namespace godwit {
 namespace {
@@ -144,7 +145,7 @@ WriteTimes write_state(const fs::path& path, const Problem& problem, const State
               .selection = selection,
               .config = to_yaml(problem.config),
               .version = build_info().version,
-              .annotate = std::move(annotate),
+              .annotate = with_parameters(problem.config, std::move(annotate)),
               .annotation_bytes = word_bytes * std::ssize(state.history.rows)};
   std::vector<WrittenParticles> species;
   species.reserve(state.species.size());
