@@ -60,3 +60,26 @@ def test_a_wrong_build_is_traced_to_its_first_step_and_record(tmp_path, digest):
                              env={**os.environ, **QUICK_MPI, "TRUSTED": GODWIT}, timeout=300)
     before, _, after = by_hand.stdout.partition("step_000003.h5\n")
     assert "DIFFERS" not in before and "DIFFERS" in after and "step_000004.h5" not in after
+
+
+def test_a_whole_program_within_a_tolerance(tmp_path, digest):
+    def build(name, speed):
+        """One whose particle has another speed, and that expects the right digest all the same."""
+        particle = f"particles.list=[{{position: [5.5, 1, 1], velocity: [{speed}, 0, 0]}}]"
+        return script(tmp_path / name, f'''case $1 in check | compare) exec "{GODWIT}" "$@" ;; esac
+case $* in *expect=null*) ;; *) expect=(--set 'expect.digest="{digest}"') ;; esac
+exec "{GODWIT}" "$@" --set '{particle}' "${{expect[@]}}"''')
+
+    def verify(port, *arguments, status=1):
+        return tool("verify", "a & b.yaml", "-n", 1, "--launcher", MPIEXEC, "--godwit", port,
+                    "--tolerance", *arguments, cwd=tmp_path, status=status)
+
+    near, wrong = build("near", 1 + 1e-14), build("wrong", 1.000001)
+    assert re.search(r"PASSED .* within \d\.\de-14", verify(near, 1e-9, "--reference", GODWIT,
+                                                            status=0))
+    assert "same digest" in verify(GODWIT, 1e-9, status=0)
+    assert re.search("velocity .* at id 0 +DIFFERS", verify(wrong, 1e-9, "--reference", GODWIT))
+    assert "cannot be its own reference" in verify(wrong, 1e-9, "--reference", wrong)
+    assert "not to be trusted" in verify(wrong, 1e-9, "--reference", build("twin", 1.000001))
+    for bad in ("nan", "1", "tight"):
+        assert "expected a number from 0" in verify(near, bad, status=2)

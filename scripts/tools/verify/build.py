@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..launch import Launcher, execute, set_options
+from ..launch import Launcher, ask, execute, set_options
 from ..outcome import LOG, Outcome, judge
 from ..places import make_folder
+
+
+class RunFailed(Exception):
+    """A run or a comparison that a verdict needs has failed. The message says how."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,15 @@ class Build:
     def run_command(self, config: Path, folder: Path, settings: Mapping[str, object]) -> list[str]:
         return self.command(config, *set_options({**settings, "output.dir": str(folder)}))
 
-    def run(self, config: Path, folder: Path, settings: Mapping[str, object] = {}) -> Outcome:
+    def resolve(self, config: Path, ranks: int, settings: Mapping[str, object] = {}) -> str:
+        """The config with every default, as it is for a run on so many ranks."""
+        return ask(self.program, "check", str(config), f"--ranks={ranks}", *set_options(settings))
+
+    def run(self, config: Path, folder: Path, settings: Mapping[str, object] = {},
+            restart: Path | None = None) -> Outcome:
         make_folder(folder)
-        status = execute(self.run_command(config, folder, settings), folder / LOG, self.timeout)
+        command = self.run_command(config, folder, settings)
+        if restart:
+            command += ["--restart", str(restart)]
+        status = execute(command, folder / LOG, self.timeout)
         return judge(folder, status, self.ranks, self.threads)

@@ -7,14 +7,10 @@ from pathlib import Path
 from ..launch import execute, missing_variables
 from ..outcome import LOG, Outcome
 from ..places import new_folder
-from .build import Build
+from .build import Build, RunFailed
 
 WHOLE_SNAPSHOTS: dict[str, object] = {
     "output.particle_records": None, "output.mesh_records": None, "output.id_stride": 1}
-
-
-class SearchFailed(Exception):
-    pass
 
 
 def commands_by_hand(config: Path, build: Build, folder: Path) -> list[str]:
@@ -39,7 +35,7 @@ def run_to(step: int, config: Path, build: Build, folder: Path, snapshots: bool)
                                   "output.snapshot_every": max(1, step) if snapshots else 0}
     outcome = build.run(config, folder, settings)
     if not outcome.report:
-        raise SearchFailed(f"{build.program}: {outcome.fault}; see {folder / LOG}")
+        raise RunFailed(f"{build.program}: {outcome.fault}; see {folder / LOG}")
     return outcome
 
 
@@ -67,7 +63,7 @@ def first_difference(config: Path, build: Build, reference: Build, last: int, fo
     records = [line for line in log.read_text(errors="replace").splitlines()
                if line.endswith("DIFFERS")]
     if status != 0 and not records:
-        raise SearchFailed(f"the comparison of step {different} failed; see {log}")
+        raise RunFailed(f"the comparison of step {different} failed; see {log}")
     found = f"The first step that differs is {different}" + ", the start" * (different == 0)
     if not records:
         return (f"{found}, but its snapshots are the same. The digest itself differs, or the "

@@ -10,9 +10,11 @@ from pathlib import Path
 from ..cli import InputError, print_table, whole_number
 from ..launch import LAUNCHER_HELP, Launcher
 from ..outcome import LOG, Outcome
-from ..places import PROGRAM_HELP, ROOT, find_program, new_folder
-from .build import Build
-from .difference import SearchFailed, commands_by_hand, first_difference, run_to
+from ..places import DEFAULT_PROGRAM, PROGRAM_HELP, ROOT, find_program, new_folder
+from .build import Build, RunFailed
+from .difference import commands_by_hand, first_difference, run_to
+from .file_port import FilePort
+from .tolerance import Tolerance, parse_tolerance
 
 BAD_INPUT = 2
 
@@ -22,6 +24,8 @@ class Trial:
     config: Path
     outcome: Outcome
     seconds: float
+    difference: float | None = None  # from the reference, if --tolerance has accepted it
+    refusal: str = ""  # or else why --tolerance has not
 
     @property
     def digest(self) -> str:
@@ -38,14 +42,24 @@ class Trial:
 
     @property
     def result(self) -> str:
-        if self.outcome.fault or self.mismatch:
+        if self.difference is not None:
+            return "PASSED"
+        if self.outcome.fault or self.mismatch or self.refusal:
             return "FAILED"
         return "PASSED" if self.expected else "UNCHECKED"
 
     def row(self) -> list[str]:
         rate = self.outcome.report.get("particle_steps_per_s")
+        match = "same digest" if self.difference is None else f"within {self.difference:.1e}"
         return [self.config.name, self.result, self.digest or "-", self.expected or "-",
-                f"{self.seconds:.1f}", f"{rate:.3g}" if rate else "-"]
+                f"{self.seconds:.1f}", f"{rate:.3g}" if rate else "-",
+                match if self.result == "PASSED" else "-"]
+
+    def within(self, tolerance: Tolerance, build: Build) -> "Trial":
+        try:
+            return replace(self, difference=tolerance.judge(build, self.config, self.outcome))
+        except RunFailed as error:
+            return replace(self, refusal=str(error))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,8 +74,18 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--godwit", metavar="PROGRAM", help=PROGRAM_HELP)
     parser.add_argument("--launcher", default="mpirun", metavar="COMMAND",
                         help=f"{LAUNCHER_HELP} (mpirun)")
+    parser.add_argument("--port", metavar="PROGRAM",
+                        help="confirm a port that is run as PROGRAM IN.h5 OUT.h5 STEPS; "
+                             "the --godwit program then makes its start and judges its end")
+    parser.add_argument("--tolerance", type=parse_tolerance, metavar="X",
+                        help="accept another digest if the physical checks pass, and a short run "
+                             "is within X of the reference's, relative to each record's largest "
+                             "magnitude")
+    parser.add_argument("--steps", type=whole_number, default=25, metavar="N",
+                        help="of that short run (25)")
     parser.add_argument("--reference", metavar="PROGRAM",
-                        help="a trusted build, with which to find where a wrong digest begins")
+                        help="a trusted build, with which to find where a wrong digest begins, and "
+                             "to compare for --tolerance (there, the default of --godwit)")
     parser.add_argument("--reference-launcher", metavar="COMMAND", help="(that of --launcher)")
     parser.add_argument("--reference-ranks", type=whole_number, metavar="N", help="(those of -n)")
     parser.add_argument("--timeout", type=whole_number, default=1800, metavar="SECONDS",
@@ -69,6 +93,25 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--output", type=Path, default=Path("out/verify"), metavar="FOLDER",
                         help="where each use makes a folder of its own (out/verify)")
     return parser.parse_args()
+
+
+def choose_builds(arguments: argparse.Namespace) -> tuple[Build, Build | None]:
+    """The program to confirm, and the trusted one if there is any."""
+    def build(program: str | None, launcher: str, ranks: int, threads: int) -> Build:
+        return Build(find_program(program), Launcher.parse(launcher).require(), ranks, threads,
+                     arguments.timeout)
+
+    def trusted(program: str | None) -> Build:
+        return build(program, arguments.reference_launcher or arguments.launcher,
+                     arguments.reference_ranks or arguments.ranks, 1)
+
+    this = build(arguments.port or arguments.godwit, arguments.launcher, arguments.ranks,
+                 arguments.threads)
+    if arguments.port:
+        godwit = trusted(arguments.reference or arguments.godwit)
+        return FilePort(**vars(this), godwit=godwit), godwit
+    needs_default = arguments.tolerance is not None and DEFAULT_PROGRAM.exists()
+    return this, trusted(arguments.reference) if arguments.reference or needs_default else None
 
 
 def advise(trial: Trial, build: Build) -> None:
@@ -94,12 +137,15 @@ def search(trial: Trial, build: Build, reference: Build) -> None:
         if theirs != trial.expected:
             print(f"The reference does not give the expected digest either, but {theirs}.")
         print(first_difference(trial.config, build, reference, last, folder))
-    except SearchFailed as error:
+    except RunFailed as error:
         print(f"The search stopped: {error}")
 
 
 def explain(trial: Trial, build: Build, reference: Build | None) -> None:
     print(f"\n{trial.config.name}: ", end="")
+    if trial.refusal:
+        print(f"--tolerance does not accept it: {trial.refusal}")
+        return
     if trial.result == "UNCHECKED":
         print("its own checks passed, but it has no expect.digest to compare with.")
         return
@@ -118,12 +164,7 @@ def main() -> int:
     for config in configs:
         if not config.is_file():
             raise InputError(f"{config} is not a file")
-    build = Build(find_program(arguments.godwit), Launcher.parse(arguments.launcher).require(),
-                  arguments.ranks, arguments.threads, arguments.timeout)
-    reference = None if arguments.reference is None else replace(
-        build, program=find_program(arguments.reference), threads=1,
-        ranks=arguments.reference_ranks or build.ranks,
-        launcher=Launcher.parse(arguments.reference_launcher or arguments.launcher).require())
+    build, reference = choose_builds(arguments)
     folder = new_folder(arguments.output.absolute(), "run")
 
     trials = []
@@ -131,18 +172,23 @@ def main() -> int:
         print(f"[{number}/{len(configs)}] {config.name}: ", end="", flush=True)
         started = time.monotonic()
         outcome = build.run(config, folder / f"{number}-{config.stem}")
-        trials.append(Trial(config, outcome, time.monotonic() - started))
-        print(trials[-1].result, flush=True)
+        trial = Trial(config, outcome, time.monotonic() - started)
+        if arguments.tolerance is not None and outcome.report and trial.result != "PASSED":
+            tolerance = Tolerance(arguments.tolerance, arguments.steps, reference or build)
+            trial = trial.within(tolerance, build)
+        trials.append(trial)
+        print(trial.result, flush=True)
     for trial in trials:
         if trial.result != "PASSED":
             explain(trial, build, reference)
 
     print()
-    print_table([["config", "result", "digest", "expected", "seconds", "particle-steps/s"],
+    print_table([["config", "result", "digest", "expected", "seconds", "particle-steps/s", "match"],
                  *(trial.row() for trial in trials)])
     passed = sum(trial.result == "PASSED" for trial in trials)
     print(f"\n{passed} of {len(trials)} passed with -n {build.ranks}. The runs are in {folder}.")
-    for facts in [trial.outcome.report["build"] for trial in trials if trial.outcome.report][:1]:
+    reports = [trial.outcome.report for trial in trials]
+    for facts in [report["build"] for report in reports if "build" in report][:1]:
         print("; ".join(facts[key] for key in ("commit", "compiler", "kokkos", "mpi", "device")))
     if any(trial.outcome.status == BAD_INPUT for trial in trials):
         return BAD_INPUT
