@@ -222,6 +222,21 @@ def test_a_bench_compares_whatever_protocols_it_prints(tmp_path):
     assert "from 1.00 µs at bytes=8 to 5.00 µs at bytes=64" in time
 
 
+def test_what_a_bench_measures_of_its_pattern_makes_no_new_problem(tmp_path):
+    made = MadeUp(tmp_path, "bench")
+    for ranks in (2, 4):
+        (tmp_path / "log.txt").write_text("Godwit rank on a: Chip 9\n" * ranks)
+        (tmp_path / "bench.csv").write_text(
+            "protocol,ranks,partners,microseconds,messages_per_rank,bytes_per_rank,verdict\n"
+            f"old,{ranks},{ranks - 1},6,3,2000,PASSED\nmine,{ranks},{ranks - 1},4,3,2000,PASSED\n")
+        made.plan.points.append(Point(str(ranks), ranks, 1, {}, "", 0, 0, "", bench="new"))
+        made.made[str(ranks)] = [Run(tmp_path, {}, "", "a", 4,
+                                     readings=read_bench(tmp_path, ranks)[0])]
+    assert len(made.panels) == 1
+    assert made.findings()["Best variant"].brief == "mine: 1.50× the first"
+    assert made.findings()["Traffic"].brief == "2.00 kB in 3 messages"
+
+
 @pytest.mark.parametrize("log, fault", [
     ("0: fill_us=1.5 sum_us=2\nretry after wait_ms=5 or so\n", ""), ("", "gave no figure"),
     ("fill_us=1 sum_us=2\nfill_us=1 sum_us=2\n", "did not join into one job"),

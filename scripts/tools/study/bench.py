@@ -5,7 +5,8 @@ The program's own help says which benches and options there are, so none is list
 
 import csv
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,17 +61,27 @@ def option_words(options: dict[str, str], known: list[str]) -> list[str]:
     return words
 
 
-def read_table(path: Path) -> list[Reading]:
-    """A row's figure is its first time or rate, and the columns before that are its case."""
+def read_table(rows: list[dict[str, str]]) -> list[Reading]:
+    """A row's figure is its first time or rate. Its case is its protocol, and the columns before
+    the figure that tell it from other rows. A column that is the same in all rows is left out of
+    the case, as it may be measured, and so differ a little between counts of ranks."""
     readings = []
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        for row in csv.DictReader(file, restval=""):
-            names = [name for name in row if name not in (None, "ranks", "verdict")]
-            at = [bool(unit_factor(name)) for name in names].index(True)
-            readings.append(Reading({name: row[name] for name in names[:at]}, names[at],
-                                    float(row[names[at]]),
-                                    {name: row[name] for name in names[at + 1:]}))
+    for row in rows:
+        names = [name for name in row if name not in (None, "ranks", "verdict")]
+        at = [bool(unit_factor(name)) for name in names].index(True)
+        case = {name: row[name] for name in names[:at]
+                if name == "protocol" or any(other[name] != row[name] for other in rows)}
+        readings.append(Reading(case, names[at], float(row[names[at]]), {
+            name: row[name] for name in names if name not in (*case, names[at])}))
     return readings
+
+
+def repeats(readings: Iterable[Reading]) -> list[list[Reading]]:
+    """Groups the readings of a point's runs by case and figure, each group by rising value."""
+    groups = defaultdict(list)
+    for reading in readings:
+        groups[(*reading.case.items(), reading.figure)].append(reading)
+    return [sorted(same, key=lambda reading: reading.value) for same in groups.values()]
 
 
 def logged(folder: Path, pattern: str) -> list[str]:
@@ -89,9 +100,10 @@ def read_bench(folder: Path, ranks: int) -> tuple[list[Reading], list[tuple[str,
         return [], places, f"asked for {ranks} ranks, but the launcher gave {len(places)}"
     try:
         if (folder / BENCH_CSV).exists():
-            readings = read_table(folder / BENCH_CSV)
-            with (folder / BENCH_CSV).open(errors="replace", newline="") as file:
-                split = any(int(row.get("ranks") or ranks) != ranks for row in csv.DictReader(file))
+            with (folder / BENCH_CSV).open(encoding="utf-8", errors="replace", newline="") as file:
+                rows = list(csv.DictReader(file, restval=""))
+            readings = read_table(rows)
+            split = any(int(row.get("ranks") or ranks) != ranks for row in rows)
         else:
             pairs = [word.partition("=") for line in FIGURES.findall(log) for word in line.split()]
             readings = [Reading({}, name, float(value), {}) for name, _, value in pairs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .results import Result, grouped, phase_names
 from .samples import (FIGURE_OF_MERIT, NO_SCATTER, WITHIN_SCATTER, Sample, by_place, by_variant,
                       contest, differing, doubt, fastest)
-from .words import byte_count, duration, listed, percent, quoted
+from .words import byte_count, duration, listed, message_count, percent, quoted
 
 THRESHOLD = 0.8  # of parallel efficiency, and of a throughput curve's peak
 CROWDED = "more ranks x threads than cores"
@@ -96,7 +96,8 @@ def fall_summary(curve: list[Sample]) -> str:
     if not fall:
         return f"holds {THRESHOLD:.0%}"
     phase, _ = lost_efficiency_to(fall.result)
-    return f"falls under {THRESHOLD:.0%} {fall.place}" + f", mostly to the {phase} phase" * bool(phase)
+    cause = f", mostly to the {phase} phase" * bool(phase)
+    return f"falls under {THRESHOLD:.0%} {fall.place}{cause}"
 
 
 def efficiency(samples: list[Sample]) -> list[Finding]:
@@ -169,12 +170,21 @@ def traffic(sample: Sample) -> list[Finding]:
     if result.point.ranks == 1:
         return []
     sent = byte_count(result.reported("bytes_per_step").median)
-    messages = result.reported("messages_per_step").median
+    messages = message_count(result.reported("messages_per_step").median)
     return [Finding(
         "Traffic", f"{sent} a rank a step",
         f"In each step {sample.place}, {100 * result.reported('migrated_fraction').median:.3g}% of "
-        f"the particles change rank, and a rank sends them as {sent} in {messages:.3g} "
-        f"message{'s' * (messages != 1)}.")]
+        f"the particles change rank, and a rank sends them as {sent} in {messages}.")]
+
+
+def bench_traffic(sample: Sample) -> list[Finding]:
+    units = {"bytes_per_rank": byte_count, "messages_per_rank": message_count}
+    sent = " in ".join(text(float(sample.others[key])) for key, text in units.items()
+                       if sample.others.get(key))
+    if not sent or sample.result.point.ranks == 1:
+        return []
+    return [Finding("Traffic", sent, f"In each round {sample.place}, a rank sends {sent}"
+                    + f" with {sample.name}" * bool(sample.variant) + ".")]
 
 
 def trend(samples: list[Sample]) -> list[Finding]:

@@ -166,7 +166,8 @@ def bench_panels(results: list[Result]) -> list[Panel]:
         shown = [replace(s, keys=s.result.point.options | s.keys) for s in same]
         title = f"bench {same[0].result.point.bench}: {same[0].measure.name}"
         title += f" against {key}" * bool(key) + distinction(shown, list(shown[0].keys))
-        panels.append(Panel(title, same, [*findings.best_variant(same), *shape(same)], key))
+        panels.append(Panel(title, same, [*findings.best_variant(same), *shape(same),
+                                          *findings.bench_traffic(fastest(contest(same)))], key))
     return panels
 
 

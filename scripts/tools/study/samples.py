@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .bench import unit_factor
+from .bench import repeats, unit_factor
 from .results import Result, Spread, grouped
 from .words import amount, duration, quoted
 
@@ -35,7 +35,7 @@ class Sample:
     keys: dict[str, str]  # the point's varied keys, and a bench's case
     measure: Measure
     values: list[float]
-    others: dict[str, str] = field(default_factory=dict)  # a bench's further columns
+    others: dict[str, str] = field(default_factory=dict)  # a bench's further columns, of its middle run
     # A panel gives these: the curve that the sample is on, and its place along the curve.
     variant: str = ""
     place: str = ""
@@ -67,11 +67,10 @@ def bench_measure(figure: str) -> Measure:
 
 
 def bench_samples(result: Result) -> list[Sample]:
-    readings = [reading for run in result.good for reading in run.readings]
     return [Sample(result, result.point.variant | same[0].case, bench_measure(same[0].figure),
                    [reading.value * (unit_factor(reading.figure) or 1) for reading in same],
-                   same[0].others)
-            for same in grouped(readings, lambda r: (*r.case.items(), r.figure))]
+                   same[len(same) // 2].others)
+            for same in repeats(reading for run in result.good for reading in run.readings)]
 
 
 def differing(samples: list[Sample]) -> list[str]:

@@ -4,10 +4,12 @@ import csv
 import io
 import re
 
+from .bench import repeats
 from .findings import CROWDED, THRESHOLD, efficiency_doubt, lost_efficiency_to
-from .results import Result, Spread, grouped, phase_names
+from .results import Result, Spread, phase_names
 from .samples import (FIGURE_OF_MERIT, NO_SCATTER, STEP_TIME, WITHIN_SCATTER, Sample, by_place,
                       doubt)
+from .setup import SETUP_KEYS
 from .words import byte_count, duration, percent
 
 Row = dict[str, object]
@@ -18,9 +20,9 @@ REPORTED = ("particle_steps_per_s", "imbalance", "worst_imbalance", "migrated_fr
 def identity(result: Result) -> Row:
     point = result.point
     crowded = str(result.oversubscribed).lower()
-    if point.bench:
-        return {"ranks": point.ranks, "threads": point.threads, **point.variant,
-                "oversubscribed": crowded}
+    if point.bench:  # Its own columns have the names of its options.
+        varied = {"vary." * (k not in SETUP_KEYS) + k: text for k, text in point.variant.items()}
+        return {"ranks": point.ranks, "threads": point.threads, **varied, "oversubscribed": crowded}
     variant = {f"vary.{k}" if k == "particles" else k: text for k, text in point.variant.items()}
     return {"ranks": point.ranks, "threads": point.threads, **variant, "cells": point.cells,
             "particles": point.particles, "oversubscribed": crowded}
@@ -39,11 +41,11 @@ def placement(result: Result) -> Row:
 def bench_rows(result: Result) -> list[Row]:
     """One for each case and figure of a point, in the bench's own unit."""
     rows: list[Row] = []
-    readings = [reading for run in result.good for reading in run.readings]
-    for same in grouped(readings, lambda reading: (*reading.case.items(), reading.figure)):
+    for same in repeats(reading for run in result.good for reading in run.readings):
         spread = Spread.of(reading.value for reading in same)
         rows.append({**same[0].case, "figure": same[0].figure, "value": spread.median,
-                     "value_min": spread.min, "value_max": spread.max, **same[0].others})
+                     "value_min": spread.min, "value_max": spread.max,
+                     **same[len(same) // 2].others})
     return rows
 
 

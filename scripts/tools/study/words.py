@@ -27,6 +27,10 @@ def byte_count(value: float) -> str:
     return with_unit(value, {"GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 1})
 
 
+def message_count(mean: float) -> str:
+    return f"{float(f'{mean:.3g}'):,g} message{'s' * (mean != 1)}"
+
+
 def percent(fraction: float, threshold: float) -> str:
     """Never rounds a fraction that is under the threshold up to it."""
     if fraction < threshold <= round(fraction, 2):
