@@ -13,6 +13,7 @@
 #include "godwit/io/files.hpp"
 #include "godwit/io/memory.hpp"
 #include "godwit/run/build_info.hpp"
+#include "godwit/run/domain_settings.hpp"
 #include "godwit/run/file_digest.hpp"
 #include "godwit/run/overview.hpp"
 #include "godwit/run/run.hpp"
@@ -50,7 +51,8 @@ struct ConfigArguments {
         ->allow_extra_args(false);
   }
 
-  Problem read(const Communicator& world, int ranks, const std::vector<ModelEntry>& models) const {
+  Problem read(const Communicator& world, std::optional<int> ranks,
+               const std::vector<ModelEntry>& models) const {
     if (path.empty()) throw InputError("no config was given; see godwit --help");
     return read_problem(world, load_config(world, path, overrides), ranks, models);
   }
@@ -147,8 +149,8 @@ std::string version_text() {
 }
 
 /// The resolved config, then comments: what is printed is itself a config.
-void print_check(const Problem& problem, int ranks, const UsableMemory& memory) {
-  const Overview overview(problem, Decomposition(problem.domain.box(), ranks));
+void print_check(const Problem& problem, const UsableMemory& memory) {
+  const Overview overview(problem, problem.initial_blocks());
   say(to_yaml(problem.config) + '\n');
   std::istringstream lines(overview.text);
   for (std::string line; std::getline(lines, line);) say(fmt::format("#{}\n", line));
@@ -193,7 +195,7 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
   CLI::App& check = *app.add_subcommand("check", "Show the resolved config, blocks and memory");
   config.add_to(check);
   int ranks = world.size();
-  add_count(check, "--ranks", ranks, {1, 100'000'000}, "The number of ranks to plan for");
+  add_count(check, "--ranks", ranks, {1, max_ranks}, "The number of ranks to plan for");
   FillArguments fill;
   fill.add_to(check);
 
@@ -255,14 +257,17 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
     return true;
   }
   if (check.parsed()) {
-    Problem problem = config.read(world, ranks, models);
+    // Started by itself and without --ranks, `check` plans for the ranks of `domain.ranks`.
+    const bool ranks_given = check.count("--ranks") > 0 || world.size() > 1;
+    Problem problem = config.read(world, ranks_given ? std::optional(ranks) : std::nullopt, models);
+    ranks = problem.ranks;
     const UsableMemory memory = usable_memory(world);
     if (fill.share) {
       const double least = -world.max(-memory.bytes);  // so that unequal nodes agree on the size
       problem = fit_to_memory(world, problem, ranks, fill.bytes_per_rank(least / ranks), models);
     }
     problem.require_sound_start();
-    if (world.rank() == 0) print_check(problem, ranks, memory);
+    if (world.rank() == 0) print_check(problem, memory);
     return true;
   }
   if (bench.parsed()) return benches.run(bench, world, kokkos);

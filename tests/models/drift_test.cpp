@@ -24,6 +24,16 @@ TEST_CASE("drift passes its checks with every boundary, near and far", "[models]
   }
 }
 
+TEST_CASE("the check finds one wrong word of payload", "[models]") {
+  const auto simulation = simulate(box_of_drift, {"drift.particle_bytes=104"});
+  CHECK(failed_checks(*simulation).empty());
+  const Columns columns = simulation->state().species[0].columns();
+  if (simulation->state().comm.rank() == 0) {
+    to_device(columns.words.subspan((columns.count - 1) * columns.stride, 1), {0.5});
+  }
+  CHECK(failed_checks(*simulation) == "payload");
+}
+
 TEST_CASE("listed particles end where a hand calculation puts them", "[models]") {
   const auto simulation = simulate(R"(
 model: drift

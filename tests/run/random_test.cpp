@@ -52,7 +52,8 @@ struct RandomProblem {
     if (model == "plasma") draw_plasma(dice);
     if (model == "drift" || model == "flow") draw_particles(dice);
     if (model == "drift") {
-      set("drift.speed", dice.of({"0", "0.1", "1", "40"}));
+      set("drift.speed", dice.of({"0", "0.1", "1", "40", "[2, 0, 0.1]", "[0, 40, 1]"}));
+      set("drift.particle_bytes", dice.of({"64", "64", "72", "80", "88", "96", "200"}));
       set("drift.velocity", dice.vector(-1, 1));
     }
     if (model == "flow") {
@@ -131,9 +132,19 @@ struct Leg {
     settings.insert(settings.end(), {"exchange.protocol=" + dice.of(protocol_names()),
                                      "exchange.fan_out=" + dice.of({"2", "3", "8"}),
                                      "exchange.gpu_aware=" + dice.of({"auto", "off"}),
-                                     "balance.enabled=" + dice.of({"true", "true", "false"}),
                                      "balance.urgent=" + dice.of({"1.01", "1.12"}),
                                      "balance.min_cells=" + dice.of({"1", "2"})});
+    if (dice.whole(0, 3) > 0) {
+      settings.push_back("balance.enabled=" + dice.of({"true", "true", "false"}));
+      return;
+    }
+    Int3 grid{};
+    ranks = 1;
+    for (int k = 0, d = dice.whole(0, 2); k < 3; ++k, d = (d + 1) % 3) {
+      grid[d] = dice.whole(1, std::min(problem.cells[d], most_ranks / ranks));
+      ranks *= grid[d];
+    }
+    settings.push_back("domain.ranks=" + Dice::list(grid));
   }
 
   int ranks;

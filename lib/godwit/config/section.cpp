@@ -293,6 +293,18 @@ Real3 Section::reals(std::string_view key, Sign sign, std::optional<Real3> fallb
   return read(key, fallback, parse, spell_each(Node::real));
 }
 
+Real3 Section::real_per_axis(std::string_view key, Sign sign, double fallback) const {
+  const auto number = [&](const ConfigValue& item) { return item.real(sign); };
+  const auto parse = [&](const ConfigValue& value) {
+    if (value.node->kind == Kind::list) return parse_triple<double>(value, number);
+    return Real3{number(value), number(value), number(value)};
+  };
+  const auto spell = [](const Real3& v) {
+    return v[0] == v[1] && v[1] == v[2] ? Node::real(v[0]) : spell_each(Node::real)(v);
+  };
+  return read<Real3>(key, Real3{fallback, fallback, fallback}, parse, spell);
+}
+
 std::string Section::text(std::string_view key, const std::optional<std::string>& fallback) const {
   return read(key, fallback, std::mem_fn(&ConfigValue::text), Node::string);
 }

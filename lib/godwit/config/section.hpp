@@ -45,6 +45,8 @@ class Section {
   bool flag(std::string_view key, bool fallback) const;
   double real(std::string_view key, Sign sign, std::optional<double> fallback = {}) const;
   Real3 reals(std::string_view key, Sign sign, std::optional<Real3> fallback = {}) const;
+  /// One number for all axes, or a list of three. Three equal numbers are recorded as one.
+  Real3 real_per_axis(std::string_view key, Sign sign, double fallback) const;
   std::string text(std::string_view key, const std::optional<std::string>& fallback = {}) const;
 
   /// Text that is a path.

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "godwit/comm/partition.hpp"
+
 namespace godwit {
 namespace {
 
@@ -16,6 +18,24 @@ int longest_axis(const Box& box) {
     if (box.extent(axis) > box.extent(longest)) longest = axis;
   }
   return longest;
+}
+
+/// Appends the cuts between the blocks at `places` in a grid of ranks, the first of which is that
+/// of `first_rank`. Cutting x before y and y before z keeps the ranks of each side consecutive.
+void cut_rank_grid(const Int3& cells, const Int3& ranks, const Box& places, int first_rank,
+                   std::vector<Cut>& cuts) {
+  if (places.volume() == 1) return;
+  int axis = 0;
+  while (places.extent(axis) == 1) ++axis;
+  const int middle = places.lower[axis] + places.extent(axis) / 2;
+  Box below = places;
+  Box above = places;
+  below.upper[axis] = above.lower[axis] = middle;
+  const int first_above = first_rank + static_cast<int>(below.volume());
+  const auto cell = static_cast<int>(Partition{cells[axis], ranks[axis]}.begin(middle));
+  cuts.push_back({axis, cell, first_above});
+  cut_rank_grid(cells, ranks, below, first_rank, cuts);
+  cut_rank_grid(cells, ranks, above, first_above, cuts);
 }
 
 }  // namespace
@@ -46,6 +66,15 @@ Decomposition::Decomposition(const Box& grid, int ranks) : grid_(grid) {
   if (grid.lower != Int3{}) throw std::invalid_argument("a grid must start at cell (0, 0, 0)");
   cuts_.reserve(ranks - 1);
   bisect({grid, 0, ranks, 0});
+}
+
+Decomposition Decomposition::from_rank_grid(const Int3& cells, const Int3& ranks) {
+  for (int d = 0; d < 3; ++d) {
+    if (ranks[d] < 1 || ranks[d] > cells[d]) throw std::invalid_argument("each rank needs a cell");
+  }
+  std::vector<Cut> cuts;
+  cut_rank_grid(cells, ranks, {{}, ranks}, 0, cuts);
+  return {Box{{}, cells}, std::move(cuts)};
 }
 
 void Decomposition::bisect(const Subtree& tree) {

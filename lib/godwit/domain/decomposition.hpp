@@ -57,6 +57,10 @@ class Decomposition {
 
   Decomposition(const Box& grid, std::vector<Cut> cuts) : grid_(grid), cuts_(std::move(cuts)) {}
 
+  /// A grid of blocks, `ranks[d]` along each axis, which share its cells evenly. They are numbered
+  /// as in a Cartesian communicator, with z running fastest. It does not communicate.
+  static Decomposition from_rank_grid(const Int3& cells, const Int3& ranks);
+
   /// Collective. Each rank gives its own block, which may be empty. Unless the blocks fill a grid
   /// that starts at cell (0, 0, 0), without overlap, all ranks throw `InputError`.
   static Decomposition from_boxes(MPI_Comm comm, const Box& own_block);

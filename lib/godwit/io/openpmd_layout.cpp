@@ -178,7 +178,10 @@ std::int64_t Frame::data_bytes() const {
 std::int64_t Frame::structure_bytes() const {
   constexpr std::int64_t group_bytes = 1 << 16;  // for the root, and for each species and mesh
   constexpr std::int64_t patch_bytes = 64;
-  return annotation_bytes + std::ssize(config) +
+  constexpr std::int64_t component_bytes = 1 << 10;
+  std::int64_t components = 0;
+  for (const Species& each : species) components += each.columns();
+  return annotation_bytes + std::ssize(config) + component_bytes * components +
          group_bytes * (1 + std::ssize(species) + std::ssize(meshes)) +
          patch_bytes * blocks.ranks() * std::ssize(species);
 }

@@ -9,11 +9,25 @@
 
 namespace godwit {
 
+std::optional<Int3> read_rank_grid(const Section& section, std::optional<int> ranks) {
+  if (!section.has("ranks")) return std::nullopt;
+  const Int3 grid = section.integers("ranks", {1, max_ranks});
+  const double product = static_cast<double>(grid[0]) * grid[1] * grid[2];
+  if (product > max_ranks) {
+    section.refuse("ranks", fmt::format("there may be at most {} ranks in all", max_ranks));
+  }
+  if (ranks && product != *ranks) {
+    section.refuse("ranks", fmt::format("{} x {} x {} is {:.0f}, but the number of ranks is {}",
+                                        grid[0], grid[1], grid[2], product, *ranks));
+  }
+  return grid;
+}
+
 Domain read_domain(const Section& section, int ranks) {
   constexpr double max_cells = 1e15;
   section.expand("cells_per_rank", "cells", [&](const Section& given) {
     const Int3 block = given.integers("cells_per_rank", {1, max_cells_per_axis});
-    const Int3 blocks = even_factors(ranks, block);
+    const Int3 blocks = read_rank_grid(given, {}).value_or(even_factors(ranks, block));
     Node total = Node::list();
     for (int d = 0; d < 3; ++d) total.add(Node::integer(std::int64_t{block[d]} * blocks[d]));
     return total;
@@ -21,6 +35,12 @@ Domain read_domain(const Section& section, int ranks) {
   const Int3 cells = section.integers("cells", {1, max_cells_per_axis});
   if (static_cast<double>(cells[0]) * cells[1] * cells[2] > max_cells) {
     section.refuse("cells", fmt::format("there may be at most {:.0e} cells in all", max_cells));
+  }
+  const Int3 rank_grid = read_rank_grid(section, ranks).value_or(Int3{1, 1, 1});
+  for (int d = 0; d < 3; ++d) {
+    if (rank_grid[d] <= cells[d]) continue;
+    section.refuse("ranks", fmt::format("there are more ranks ({}) than cells ({}) along {}",
+                                        rank_grid[d], cells[d], "xyz"[d]));
   }
   const Real3 lower = section.reals("lower", Sign::any, Real3{});
   section.expand("cell_size", "upper", [&](const Section& given) {

@@ -10,8 +10,12 @@
 namespace godwit {
 
 inline constexpr std::int64_t max_cells_per_axis = 500'000'000;
+inline constexpr std::int64_t max_ranks = 100'000'000;
 
-/// Reads the `domain` section, for a run on so many ranks.
+/// Reads `domain.ranks`, if it is given. Its product must be `ranks`, if that is known.
+std::optional<Int3> read_rank_grid(const Section& section, std::optional<int> ranks);
+
+/// Reads the rest of the `domain` section, for a run on so many ranks.
 Domain read_domain(const Section& section, int ranks);
 
 /// Says so if a domain is so far from the origin that the rounding of positions, which may go the

@@ -30,7 +30,10 @@ void read_balance(const Section& config, Problem& problem) {
   const Domain& domain = problem.domain;
   const Section section =
       config.section("balance", {"enabled", "urgent", "cell_cost", "min_cells"});
-  const bool enabled = section.flag("enabled", true);
+  const bool enabled = section.flag("enabled", !problem.rank_grid);
+  if (enabled && problem.rank_grid) {
+    section.refuse("enabled", "cannot be true with domain.ranks, which fixes the blocks");
+  }
   problem.urgent_imbalance = section.real("urgent", Sign::positive, 1.12);
   if (problem.urgent_imbalance <= 1) section.refuse("urgent", "must be above 1");
   CostModel costs;
@@ -59,6 +62,11 @@ ConfigInput load_config(const Communicator& comm, const std::string& path,
   return {path, comm.broadcast(text), std::move(overrides)};
 }
 
+Decomposition Problem::initial_blocks() const {
+  return rank_grid ? Decomposition::from_rank_grid(domain.box().upper, *rank_grid)
+                   : Decomposition(domain.box(), ranks);
+}
+
 std::string Problem::locate(const std::string& dotted_key) const {
   return fmt::format("{}: {}", config.nearest(dotted_key).origin, dotted_key);
 }
@@ -70,8 +78,8 @@ void Problem::require_sound_start() const {
   model->require_sound_start();
 }
 
-Problem read_problem(const Communicator& comm, const ConfigInput& input, int ranks,
-                     const std::vector<ModelEntry>& models) {
+Problem read_problem(const Communicator& comm, const ConfigInput& input,
+                     std::optional<int> given_ranks, const std::vector<ModelEntry>& models) {
   Names model_names;
   for (const ModelEntry& entry : models) model_names.push_back(entry.name);
   Names keys{"model",    "seed",    "domain", "time",       "particles",
@@ -89,7 +97,11 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input, int ran
   }
   const auto seed = config.integer("seed", {0, std::numeric_limits<std::int64_t>::max()}, 1);
   const Section box = config.section(
-      "domain", {"cells", "cells_per_rank", "lower", "upper", "cell_size", "boundary"});
+      "domain", {"cells", "cells_per_rank", "ranks", "lower", "upper", "cell_size", "boundary"});
+  problem.rank_grid = read_rank_grid(box, given_ranks);
+  const int ranks = problem.rank_grid ? static_cast<int>(Box{{}, *problem.rank_grid}.volume())
+                                      : given_ranks.value_or(comm.size());
+  problem.ranks = ranks;
   problem.domain = read_domain(box, ranks);
   const Section time = config.section("time", {"steps", "dt", "wall_limit"});
   problem.steps = time.integer("steps", {0, max_steps});

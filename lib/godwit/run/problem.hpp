@@ -32,6 +32,8 @@ struct Problem {
   std::string model_name;
   std::unique_ptr<Model> model;
   Domain domain;
+  int ranks = 1;
+  std::optional<Int3> rank_grid;  // `domain.ranks`
   std::int64_t steps = 0;
   ExchangeSettings exchange;
   std::optional<CostModel> balance;  // none if balancing is off
@@ -46,6 +48,9 @@ struct Problem {
     return step == 0 || step == steps || (every > 0 && step % every == 0);
   }
 
+  /// The blocks before any balancing.
+  Decomposition initial_blocks() const;
+
   /// "file:line: key", to start the message about a value that turns out not to work.
   std::string locate(const std::string& dotted_key) const;
 
@@ -53,9 +58,10 @@ struct Problem {
   void require_sound_start() const;
 };
 
-/// Collective. Reads a config for a run on so many ranks, or throws `InputError`. It does not use
-/// Kokkos.
-Problem read_problem(const Communicator& comm, const ConfigInput& input, int ranks,
+/// Collective. Reads a config for a run on so many ranks, or throws `InputError`. Without a number,
+/// it is for the ranks of `domain.ranks`, or else those of `comm`. It does not use Kokkos.
+Problem read_problem(const Communicator& comm, const ConfigInput& input,
+                     std::optional<int> given_ranks,
                      const std::vector<ModelEntry>& models = builtin_models());
 
 }  // namespace godwit

@@ -26,6 +26,7 @@ Node physics(Node config) {
     config.erase(section);
   }
   if (Node* time = config.find("time")) time->erase("wall_limit");
+  if (Node* domain = config.find("domain")) domain->erase("ranks");
   return config;
 }
 

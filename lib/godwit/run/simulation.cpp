@@ -15,8 +15,8 @@ namespace godwit {
 
 Simulation::Simulation(const Communicator& comm, Problem problem)
     : problem_(std::move(problem)),
-      state_(comm, problem_.domain, Decomposition(problem_.domain.box(), comm.size()),
-             problem_.model->schema(), problem_.exchange),
+      state_(comm, problem_.domain, problem_.initial_blocks(), problem_.model->schema(),
+             problem_.exchange),
       diagnostics_(comm, *problem_.model, state_.history),
       balancing_(problem_, state_),
       memory_(comm) {

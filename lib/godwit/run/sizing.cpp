@@ -27,8 +27,8 @@ void change_list(Node& config, const char* section, const char* key, const Chang
   for (Node& item : list->children) item = change(k++, parse_real(item.text).value());
 }
 
-double fullest_block_bytes(const Problem& problem, int ranks) {
-  return Overview(problem, Decomposition(problem.domain.box(), ranks)).most_bytes;
+double fullest_block_bytes(const Problem& problem) {
+  return Overview(problem, problem.initial_blocks()).most_bytes;
 }
 
 /// The problem's config on a grid with about `longest` cells along its longest axis.
@@ -91,7 +91,7 @@ Problem fit_to_memory(const Communicator& comm, const Problem& problem, int rank
   const std::int64_t original = std::ranges::max(problem.domain.box().upper);
   const auto too_large = [&](std::int64_t longest) {
     try {
-      return fullest_block_bytes(scaled(longest), ranks) > bytes_per_rank;
+      return fullest_block_bytes(scaled(longest)) > bytes_per_rank;
     } catch (const InputError&) {
       return longest > original;
     }
@@ -104,7 +104,7 @@ Problem fit_to_memory(const Communicator& comm, const Problem& problem, int rank
     (too_large(middle) ? exceeds : fits) = middle;
   }
   // If a limit and not the memory has ended the search, one of these two reads says which.
-  const double next_bytes = fullest_block_bytes(scaled(exceeds), ranks);
+  const double next_bytes = fullest_block_bytes(scaled(exceeds));
   if (fits == 1) {
     throw InputError(fmt::format("--fill: allows a rank {}, but the smallest grid needs {}",
                                  format_bytes(bytes_per_rank), format_bytes(next_bytes)));

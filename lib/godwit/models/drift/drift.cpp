@@ -1,8 +1,11 @@
 // The drift model's config, start and checks. Its step is in step.hpp.
+#include <fmt/format.h>
+
 #include <limits>
 
 #include "godwit/comm/reduction.hpp"
 #include "godwit/models/builtin_models.hpp"
+#include "godwit/models/drift/payload.hpp"
 #include "godwit/models/drift/step.hpp"
 #include "godwit/models/source.hpp"
 
@@ -12,23 +15,40 @@ namespace {
 
 constexpr std::uint64_t velocity_stream = 1;
 
-/// Each component is uniform within `speed` of the mean.
+/// Each component is uniform within its `speed` of the mean.
 struct RandomVelocity {
   KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(std::uint64_t id, const Real3& /*x*/) const {
     const auto u = random.uniform(id);
-    return {mean[0] + speed * (2 * u[0] - 1), mean[1] + speed * (2 * u[1] - 1),
-            mean[2] + speed * (2 * u[2] - 1)};
+    return {mean[0] + speed[0] * (2 * u[0] - 1), mean[1] + speed[1] * (2 * u[1] - 1),
+            mean[2] + speed[2] * (2 * u[2] - 1)};
   }
 
   Random random;
-  double speed;
+  Real3 speed;
   Real3 mean;
 };
 
+Section drift_section(const ModelInput& input) {
+  return input.config.section("drift", {"speed", "velocity", "particle_bytes"});
+}
+
 RandomVelocity read_velocity(const ModelInput& input) {
-  const Section section = input.config.section("drift", {"speed", "velocity"});
-  return {Random(input.seed, velocity_stream), section.real("speed", Sign::not_negative, 1),
+  const Section section = drift_section(input);
+  return {Random(input.seed, velocity_stream),
+          section.real_per_axis("speed", Sign::not_negative, 1),
           section.reals("velocity", Sign::any, Real3{})};
+}
+
+int read_payload_words(const ModelInput& input) {
+  constexpr std::int64_t least = payload_column * word_bytes;
+  const Section section = drift_section(input);
+  const std::int64_t bytes = section.integer("particle_bytes", {least, 65'536}, least);
+  if (bytes % word_bytes != 0) {
+    const std::int64_t below = bytes - bytes % word_bytes;
+    section.refuse("particle_bytes", fmt::format("must be a multiple of 8, such as {} or {}", below,
+                                                 below + word_bytes));
+  }
+  return static_cast<int>((bytes - least) / word_bytes);
 }
 
 /// Where a particle must be, from its start alone: x = x0 + v t. It shares no code with the step's
@@ -94,18 +114,20 @@ class Drift final : public Model {
   explicit Drift(const ModelInput& input)
       : source_(input),
         velocity_(read_velocity(input)),
+        payload_words_(read_payload_words(input)),
         dt_(input.time.real("dt", Sign::positive, 1)) {}
 
   Schema schema() const override {
     Schema schema;
     schema.species = {
         {"particles", {{"velocity", 3, dimension::velocity, /*reflects=*/true}, {"weight"}}}};
+    if (payload_words_ > 0) schema.species[0].attributes.push_back({"payload", payload_words_});
     return schema;
   }
 
   Hints hints() const override {
     return {.mean_move = per_axis([&](int d) {
-              return std::max(std::fabs(velocity_.mean[d]), velocity_.speed / 2) * dt_;
+              return std::max(std::fabs(velocity_.mean[d]), velocity_.speed[d] / 2) * dt_;
             })};
   }
 
@@ -124,6 +146,7 @@ class Drift final : public Model {
           particles.set_vector(velocity_column, i, velocity);
           particles(weight_column, i) = 1;
         });
+    fill_payload(state.species[0]);  // Only now have the particles of a file their own ids.
   }
 
   void step(State& state) override { drift::step(state, dt_); }
@@ -136,6 +159,10 @@ class Drift final : public Model {
           return exact.error(particles, i, from);
         });
     std::vector<Check> checks{{"closed_form", all_reduce(state.comm, errors).max, 1}};
+    if (payload_words_ > 0) {
+      const Tally wrong = all_reduce(state.comm, count_wrong_payload(state.species[0]));
+      checks.push_back({"payload", wrong.sum(), 0});
+    }
 
     // A particle that is alive is in its place. It remains to see that no other was absorbed.
     if (const std::int64_t absorbed = all_reduce(state.comm, state.absorbed.count).count()) {
@@ -152,6 +179,7 @@ class Drift final : public Model {
  private:
   Source source_;
   RandomVelocity velocity_;
+  int payload_words_;
   double dt_;
 };
 
