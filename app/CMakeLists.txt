@@ -1,5 +1,6 @@
 # The command line is part of the library, so that a program with a model of its own has it too.
-target_sources(godwit PRIVATE session.cpp commands.cpp bench.cpp bench_exchange.cpp)
+target_sources(godwit PRIVATE session.cpp commands.cpp bench.cpp bench_exchange.cpp
+                              bench_migrate.cpp bench_pattern.cpp bench_traffic_file.cpp)
 target_include_directories(godwit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(godwit PRIVATE CLI11::CLI11)
 

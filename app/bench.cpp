@@ -48,6 +48,26 @@ double slowest_median(const Communicator& comm, std::vector<double> seconds) {
   return *middle;
 }
 
+BenchOutput::BenchOutput(const Communicator& comm, const std::string& csv_path)
+    : writes_(comm.rank() == 0) {
+  comm.agree<InputError>([&] {
+    if (writes_ && !csv_path.empty()) csv_file_.emplace(csv_path, "w");
+  });
+}
+
+void BenchOutput::print(const std::string& text) const {
+  if (writes_) say(text);
+}
+
+void BenchOutput::finish(const std::string& csv) {
+  if (csv_file_) {
+    csv_file_->write(csv);
+    csv_file_->flush();
+  } else {
+    print('\n' + csv);
+  }
+}
+
 bool HaloBench::run(const Communicator& comm) const {
   const Axis axis(cells, 0, cells, Boundary::periodic);
   const Domain domain{{axis, axis, axis}};

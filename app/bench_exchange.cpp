@@ -9,7 +9,6 @@
 #include "godwit/comm/reduction.hpp"
 #include "godwit/device/phases.hpp"
 #include "godwit/domain/decomposition.hpp"
-#include "godwit/io/files.hpp"
 #include "godwit/io/memory.hpp"
 
 using namespace godwit;
@@ -86,14 +85,7 @@ Result time_rounds(const Communicator& comm, SparseExchange& exchange, const std
 bool ExchangeBench::run(const Communicator& comm) const {
   const auto largest = static_cast<double>(*std::max_element(bytes.begin(), bytes.end()));
   require_memory(comm, "--bytes", 4 * largest * comm.size());
-  std::optional<File> csv_file;
-  comm.agree<InputError>([&] {
-    if (comm.rank() == 0 && !csv_path.empty()) csv_file.emplace(csv_path, "w");
-  });
-  const auto print = [&](const std::string& text) {
-    if (comm.rank() == 0) fmt::print("{}", text);
-    std::fflush(stdout);
-  };
+  BenchOutput output(comm, csv_path);
 
   // A protocol that this MPI cannot run is left out, unless no other is wanted.
   std::vector<std::pair<std::string, std::unique_ptr<SparseExchange>>> exchanges;
@@ -102,22 +94,22 @@ bool ExchangeBench::run(const Communicator& comm) const {
       exchanges.emplace_back(protocol, make_exchange(protocol, comm, {.fan_out = fan_out}));
     } catch (const InputError& error) {
       if (protocols.size() == 1) throw;
-      print(fmt::format("Left out: {}\n", error.what()));
+      output.print(fmt::format("Left out: {}\n", error.what()));
     }
   }
-  print(fmt::format("Microseconds for a round on {} ranks\n{:<12}{:>10}", comm.size(), "pattern",
-                    "bytes"));
-  for (const auto& [protocol, exchange] : exchanges) print(fmt::format("{:>11}", protocol));
+  output.print(fmt::format("Microseconds for a round on {} ranks\n{:<12}{:>10}", comm.size(),
+                           "pattern", "bytes"));
+  for (const auto& [protocol, exchange] : exchanges) output.print(fmt::format("{:>11}", protocol));
 
   std::string csv = "pattern,bytes,protocol,ranks,microseconds,messages_per_rank,verdict\n";
   bool right = true;
   for (const std::string& pattern : patterns) {
     for (const std::int64_t size : bytes) {
       const std::int64_t words = (size + 7) / 8;
-      print(fmt::format("\n{:<12}{:>10}", pattern, 8 * words));
+      output.print(fmt::format("\n{:<12}{:>10}", pattern, 8 * words));
       for (const auto& [protocol, exchange] : exchanges) {
         const Result result = time_rounds(comm, *exchange, pattern, words, repeats);
-        print(result.right ? fmt::format("{:>11.1f}", result.microseconds) : "     FAILED");
+        output.print(result.right ? fmt::format("{:>11.1f}", result.microseconds) : "     FAILED");
         csv +=
             fmt::format("{},{},{},{},{:.3f},{:.4g},{}\n", pattern, 8 * words, protocol, comm.size(),
                         result.microseconds, result.messages, result.right ? "PASSED" : "FAILED");
@@ -125,10 +117,7 @@ bool ExchangeBench::run(const Communicator& comm) const {
       }
     }
   }
-  print(csv_path.empty() ? "\n\n" + csv : "\n");
-  if (csv_file) {
-    csv_file->write(csv);
-    csv_file->flush();
-  }
+  output.print("\n");
+  output.finish(csv);
   return right;
 }

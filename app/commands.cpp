@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "bench.hpp"
+#include "bench_traffic_file.hpp"
 #include "godwit/comm/errors.hpp"
 #include "godwit/config/parse.hpp"
 #include "godwit/config/text.hpp"
@@ -41,6 +42,58 @@ CLI::Option* add_count(CLI::App& command, const std::string& name, T& value, Lim
       },
       "");
   return command.add_option(name, value, help)->transform(whole_number)->capture_default_str();
+}
+
+/// The same for a real number.
+template <class T>
+CLI::Option* add_real(CLI::App& command, const std::string& name, T& value, Limits limits,
+                      const std::string& help) {
+  const auto read = [&value, name, limits](const std::string& text) {
+    const double number = parse_real(text).value_or(std::nan(""));
+    if (std::isnan(number) || number < static_cast<double>(limits.least) ||
+        number > static_cast<double>(limits.most)) {
+      throw CLI::ValidationError(name, fmt::format("expected a number from {} to {}, but found {}",
+                                                   limits.least, limits.most, excerpt(text)));
+    }
+    value = number;
+  };
+  return command.add_option_function<std::string>(name, read, help)->type_name("NUMBER");
+}
+
+/// An option that narrows a list down to some of its names.
+void add_subset(CLI::App& command, const std::string& name, Names& list) {
+  command.add_option(name, list, "Some of these, with commas between (all)")
+      ->delimiter(',')
+      ->transform(CLI::IsMember(Names(list), CLI::ignore_case));
+}
+
+/// The options of a bench that compares the protocols.
+template <class Bench>
+void add_protocol_options(CLI::App& command, Bench& bench) {
+  add_subset(command, "--protocol", bench.protocols);
+  add_count(command, "--fan-out", bench.fan_out, {2, 1'000'000}, "k, of the staged protocol");
+  command.add_option("--csv", bench.csv_path, "Write the CSV here, and not after the table");
+}
+
+void add_migrate_options(CLI::App& command, MigrateBench& bench) {
+  add_count(command, "--particles", bench.particles, {1, MigrateBench::max_particles},
+            "On all ranks (1e6)");
+  add_count(command, "--bytes", bench.bytes, {16, MigrateBench::max_bytes},
+            "The size of a particle, a multiple of 8 (64)");
+  const std::array steady{add_real(command, "--fraction", bench.fraction, {0, 1},
+                                   "The part of the particles that change rank in a step (0.05)"),
+                          add_count(command, "--partners", bench.partners, {0, max_ranks},
+                                    "The ranks that each rank sends to (6, or all others)"),
+                          add_real(command, "--imbalance", bench.imbalance, {1, max_ranks},
+                                   "The particles of the fullest rank over the mean (1)")};
+  CLI::Option* replay =
+      command.add_option("--replay", bench.replay_path, "Take the pattern from a traffic.csv");
+  for (CLI::Option* option : steady) replay->excludes(option);
+  add_count(command, "--replay-steps", bench.replay_steps, {1, max_replayed_steps},
+            "The steps that the file is a sum over (its largest number of messages)")
+      ->needs(replay);
+  add_count(command, "--steps", bench.steps, {1, 1'000'000}, "Steps to time (30, or the file's)");
+  add_protocol_options(command, bench);
 }
 
 struct ConfigArguments {
@@ -108,20 +161,15 @@ struct Benches {
 
     CLI::App& exchange =
         *bench.add_subcommand("exchange", "Every protocol, on some patterns and sizes");
-    for (const auto& [name, list] : {std::pair("--protocol", &exchange_bench.protocols),
-                                     std::pair("--pattern", &exchange_bench.patterns)}) {
-      exchange.add_option(name, *list, "Some of these, with commas between (all)")
-          ->delimiter(',')
-          ->transform(CLI::IsMember(*list, CLI::ignore_case));
-    }
+    add_subset(exchange, "--pattern", exchange_bench.patterns);
     add_count(exchange, "--bytes", exchange_bench.bytes, {1, 1'000'000'000'000},
               "Sizes of a message")
         ->delimiter(',');
-    add_count(exchange, "--fan-out", exchange_bench.fan_out, {2, 1'000'000},
-              "k, of the staged protocol");
     add_count(exchange, "--repeats", exchange_bench.repeats, {1, 1'000'000}, "Rounds to time");
-    exchange.add_option("--csv", exchange_bench.csv_path,
-                        "Write the CSV here, and not after the table");
+    add_protocol_options(exchange, exchange_bench);
+
+    add_migrate_options(*bench.add_subcommand("migrate", "Particle migration on a chosen pattern"),
+                        migrate_bench);
 
     CLI::App& floor = *bench.add_subcommand("floor", "The bare loop x += v, with no migration");
     add_count(floor, "--particles", floor_bench.particles, {1, 1'000'000'000'000'000},
@@ -134,11 +182,13 @@ struct Benches {
   bool run(const CLI::App& bench, const Communicator& world, KokkosSession& kokkos) const {
     if (bench.got_subcommand("exchange")) return exchange_bench.run(world);
     kokkos.start(world);
+    if (bench.got_subcommand("migrate")) return migrate_bench.run(world);
     return bench.got_subcommand("halo") ? halo_bench.run(world) : floor_bench.run(world);
   }
 
   HaloBench halo_bench;
   ExchangeBench exchange_bench;
+  MigrateBench migrate_bench;
   FloorBench floor_bench;
 };
 

@@ -1,7 +1,8 @@
 // Preloaded into a job, this makes the disk seem full to one rank from a chosen moment on.
 // GODWIT_FAULT="1 pwrite 3" fails rank 1's third such call on a checkpoint, and all later ones.
 // The calls "reserve" and "lock" fail as on a file system that lacks them, and "send" ends the rank
-// at a synchronous send.
+// at a synchronous send. In each message of the protocol nbx, "flip" changes a bit of the given
+// word, "drop" leaves out that many bytes, and "divert" sends it that many ranks further on.
 //
 // As a Kokkos Tools library, it prints each region and each kernel's launch.
 #include <dlfcn.h>
@@ -105,6 +106,17 @@ int rename(const char* from, const char* to) noexcept {
 int MPI_Ssend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
   if (first_to_fail("send") > 0) PMPI_Abort(comm, 77);
   return PMPI_Ssend(data, count, type, to, tag, comm);
+}
+
+int MPI_Issend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  if (const int word = first_to_fail("flip"); word > 0) {
+    static_cast<std::uint64_t*>(const_cast<void*>(data))[word - 1] ^= 1U << 9U;
+  }
+  int ranks = 0;
+  PMPI_Comm_size(comm, &ranks);
+  return PMPI_Issend(data, count - first_to_fail("drop"), type,
+                     (to + first_to_fail("divert")) % ranks, tag, comm, request);
 }
 
 void kokkosp_push_profile_region(const char* name) { std::printf("\ntool: enter %s\n", name); }
