@@ -43,6 +43,13 @@ struct Quantity {
 /// What a run has found, such as a rate of damping, by name.
 using Figures = std::map<std::string, double>;
 
+/// The distance that a particle covers in every step, where it keeps its velocity throughout a run.
+/// Along each axis, the particles' moves are uniform within `spread` of `mean`.
+struct ConstantMoves {
+  Real3 mean;
+  Real3 spread;
+};
+
 /// What a run needs in order to balance its load and to estimate its memory. None of it changes a
 /// result.
 struct Hints {
@@ -51,6 +58,8 @@ struct Hints {
   int scratch_bytes_per_particle = 0;
   Real3 mean_move{};  // the distance that a particle covers in a step, along each axis
   std::string count_key = "particles.count";  // what an error blames for too many particles
+  std::optional<ConstantMoves>
+      constant_moves{};  // with these, the leaving fraction is predicted exactly
 };
 
 /// What every model is given to read its parameters from.

@@ -88,6 +88,8 @@ class Source {
   explicit Source(const ModelInput& input);
 
   std::int64_t count() const { return count_; }
+  /// Whether the particles are drawn at random, and not taken from a list or a file.
+  bool drawn() const { return drawn_; }
   /// Those of the particles from `number` on.
   std::vector<Real3> positions(std::int64_t number, std::int64_t count) const;
   double expected_in(const Box& block) const;

@@ -9,6 +9,7 @@
 #include "godwit/run/build_info.hpp"
 #include "godwit/run/footprint.hpp"
 #include "godwit/run/hardware.hpp"
+#include "godwit/run/leaving_fraction.hpp"
 
 namespace godwit {
 namespace {
@@ -87,6 +88,7 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
       smallest == largest ? "" : shape(smallest) + " to ", shape(largest),
       problem.balance && blocks.ranks() > 1 ? ", until balancing moves them" : "",
       format_bytes(total_bytes), format_bytes(most_bytes));
+  text += describe_leaving_fraction(problem, blocks);
 }
 
 std::string banner(const Communicator& comm, const Problem& problem, const Decomposition& blocks) {

@@ -126,9 +126,15 @@ class Drift final : public Model {
   }
 
   Hints hints() const override {
-    return {.mean_move = per_axis([&](int d) {
-              return std::max(std::fabs(velocity_.mean[d]), velocity_.speed[d] / 2) * dt_;
-            })};
+    const Real3 speeds = source_.drawn() ? velocity_.speed : source_.given_speeds();
+    const ConstantMoves moves{
+        per_axis([&](int d) { return source_.drawn() ? velocity_.mean[d] * dt_ : 0; }),
+        per_axis([&](int d) { return speeds[d] * dt_; })};
+    Hints hints{.mean_move = per_axis([&](int d) {
+                  return std::max(std::fabs(moves.mean[d]), moves.spread[d] / 2);
+                })};
+    if (source_.drawn()) hints.constant_moves = moves;
+    return hints;
   }
 
   double dt() const override { return dt_; }

@@ -26,7 +26,11 @@ class Prk final : public Model {
     return schema;
   }
 
-  Hints hints() const override { return {.mean_move = {2.0 * p_.k + 1, std::fabs(p_.m), 0}}; }
+  Hints hints() const override {
+    const Real3 move{2.0 * p_.k + 1, static_cast<double>(p_.m), 0};
+    return {.mean_move = {move[0], std::fabs(move[1]), 0},
+            .constant_moves = ConstantMoves{move, {}}};
+  }
 
   double dt() const override { return 1; }
   std::int64_t particle_count() const override { return p_.count; }
