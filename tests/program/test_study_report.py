@@ -222,6 +222,16 @@ def test_a_bench_compares_whatever_protocols_it_prints(tmp_path):
     assert "from 1.00 µs at bytes=8 to 5.00 µs at bytes=64" in time
 
 
+def test_a_benchs_rate_gets_an_efficiency_and_its_best_point(tmp_path):
+    made = MadeUp(tmp_path, "bench")
+    for ranks, rate in ((1, 10), (2, 19), (4, 14)):
+        made.plan.points.append(Point(str(ranks), ranks, 1, {}, "", 0, 0, "", bench="new"))
+        made.made[str(ranks)] = [Run(tmp_path, {}, "", "a", 4, readings=[
+            Reading({}, "things_per_s", rate, {})])] * 2
+    assert made.findings()["Rate"].more == (" It is at its best in between: 19.0 things/s on 2 "
+                                            "ranks. Efficiency falls under 80% on 4 ranks, to 35%.")
+
+
 def test_what_a_bench_measures_of_its_pattern_makes_no_new_problem(tmp_path):
     made = MadeUp(tmp_path, "bench")
     for ranks in (2, 4):

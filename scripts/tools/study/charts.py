@@ -98,7 +98,7 @@ def from_zero_or_log(axes: Any, unit: str = "", linear: bool = False) -> None:
     low, high = axes.dataLim.intervaly
     if linear or low <= 0 or high < 10 * low:
         axes.set_ylim(0, 1.08 * high or 1)
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     else:
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1e3 * low else (1,)))

@@ -201,13 +201,15 @@ def trend(samples: list[Sample]) -> list[Finding]:
     sentence = (f"{subject} goes from {text(first.spread.median)} {first.place} to "
                 f"{text(last.spread.median)} {last.place}, a factor of "
                 f"{last.spread.median / first.spread.median:.3g}.")
-    more = ""
+    top, more = fastest(own), ""
+    if not (doubt(top.values, first.values) or doubt(top.values, last.values)):
+        more = f" It is at its best in between: {text(top.spread.median)} {top.place}."
     if best.measure.rate_unit and last.x > first.x:  # A rate against a size is a throughput curve.
         shares = {s: s.speed / s.x / (first.speed / first.x) for s in by_variant(own)[0]}
         fall = next((s for s, share in shares.items() if share < THRESHOLD), None)
-        more = (f" Efficiency falls under {THRESHOLD:.0%} {fall.place}, to "
-                f"{percent(shares[fall], THRESHOLD)}." if fall
-                else f" Efficiency does not fall under {THRESHOLD:.0%}.")
+        more += (f" Efficiency falls under {THRESHOLD:.0%} {fall.place}, to "
+                 f"{percent(shares[fall], THRESHOLD)}." if fall
+                 else f" Efficiency does not fall under {THRESHOLD:.0%}.")
     return [Finding(topic, f"{text(first.spread.median)} to {text(last.spread.median)}", sentence,
                     CROWDED if last.crowded else doubt(first.values, last.values), more)]
 

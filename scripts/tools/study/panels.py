@@ -163,7 +163,7 @@ def bench_panels(results: list[Result]) -> list[Panel]:
             same, key, [(f"at {key}={s.keys[key]}", float(s.keys[key])) for s in same])
         shape = findings.throughput if key and same[0].measure.rate_unit else findings.trend
         # The options that the study sets, and the bench's own defaults, are part of the problem.
-        shown = [replace(s, keys=s.result.point.options | s.keys) for s in same]
+        shown = [replace(s, keys=s.result.point.options | s.pattern | s.keys) for s in same]
         title = f"bench {same[0].result.point.bench}: {same[0].measure.name}"
         title += f" against {key}" * bool(key) + distinction(shown, list(shown[0].keys))
         panels.append(Panel(title, same, [*findings.best_variant(same), *shape(same),

@@ -35,7 +35,7 @@ class Sample:
     keys: dict[str, str]  # the point's varied keys, and a bench's case
     measure: Measure
     values: list[float]
-    others: dict[str, str] = field(default_factory=dict)  # a bench's further columns, of its middle run
+    others: dict[str, str] = field(default_factory=dict)  # a bench's other columns
     # A panel gives these: the curve that the sample is on, and its place along the curve.
     variant: str = ""
     place: str = ""
@@ -45,6 +45,11 @@ class Sample:
     def name(self) -> str:
         """The variant, for a sentence."""
         return quoted(self.variant)
+
+    @property
+    def pattern(self) -> dict[str, str]:
+        """Those of a bench's other columns that describe its problem, and not its result."""
+        return {name: text for name, text in self.others.items() if "_per_" not in name}
 
     @property
     def spread(self) -> Spread:

@@ -10,7 +10,7 @@ from .results import Result, Spread, phase_names
 from .samples import (FIGURE_OF_MERIT, NO_SCATTER, STEP_TIME, WITHIN_SCATTER, Sample, by_place,
                       doubt)
 from .setup import SETUP_KEYS
-from .words import byte_count, duration, percent
+from .words import amount, byte_count, duration, percent
 
 Row = dict[str, object]
 REPORTED = ("particle_steps_per_s", "imbalance", "worst_imbalance", "migrated_fraction",
@@ -124,8 +124,8 @@ def mark(why: str) -> str:
     return {WITHIN_SCATTER: "≈", NO_SCATTER: "?", CROWDED: "*"}.get(why, "")
 
 
-def panel_row(sample: Sample, first: Sample) -> dict[str, str]:
-    """`first` is the first variant in the same place."""
+def panel_row(sample: Sample, first: Sample, known: set[str]) -> dict[str, str]:
+    """`first` is the first variant in the same place. `known` columns of a bench are left out."""
     result, spread = sample.result, sample.spread
     row = {"point": ", ".join(filter(None, (sample.place.partition(" ")[2], sample.variant)))
            + " *" * sample.crowded, "runs": str(len(sample.values)),
@@ -135,7 +135,9 @@ def panel_row(sample: Sample, first: Sample) -> dict[str, str]:
            "speed over the first's": "" if sample is first else
            f"{mark(doubt(sample.values, first.values))} {sample.speed / first.speed:.2f}×"}
     if result.point.bench:
-        return row | {name.replace("_", " "): text for name, text in sample.others.items()}
+        return row | {name.replace("_per_s", "/s").replace("_", " "):
+                      amount(float(text)) if text and name.endswith("_per_s") else text
+                      for name, text in sample.others.items() if name not in known}
     row[STEP_TIME.name] = duration(result.time.median)
     row[FIGURE_OF_MERIT.rate_unit] = FIGURE_OF_MERIT.brief(
         result.reported("particle_steps_per_s").median)
@@ -152,7 +154,10 @@ def panel_row(sample: Sample, first: Sample) -> dict[str, str]:
 
 def panel_rows(samples: list[Sample]) -> list[list[str]]:
     """A header, then a row for each sample. A column that would be empty is left out."""
-    rows = [panel_row(sample, same[0]) for same in by_place(samples) for sample in same]
+    # The panel's title has what all samples share, and a row's label has its keys.
+    known = {name for name, text in samples[0].pattern.items()
+             if name in samples[0].keys or all(s.others.get(name) == text for s in samples)}
+    rows = [panel_row(sample, same[0], known) for same in by_place(samples) for sample in same]
     columns = [name for name in dict.fromkeys(name for row in rows for name in row)
                if any(row.get(name) for row in rows)]
     return [columns, *([row.get(name, "").strip() for name in columns] for row in rows)]
