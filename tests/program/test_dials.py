@@ -105,6 +105,8 @@ def test_a_grid_of_ranks_has_the_blocks_of_a_cartesian_communicator(godwit):
         offset = file["data/20/particles/particles/particlePatches/offset"]
         corners = np.round([offset[axis][:] for axis in "xyz"]).T.tolist()
     assert corners == [list(corner) for corner in itertools.product([0, 5], [0], [0, 2, 4])]
+    stored = godwit.run(DRIFT, ranks=1, settings={**settings, "time.steps": 20}, out="short")
+    assert stored["digest"] in godwit("digest", checkpoint, ranks=1).stdout
     for name, more in {"other": {"domain.ranks": [1, 2, 1]}, "none": {}}.items():
         assert godwit.run(DRIFT, "--restart", checkpoint, settings={**settings, **more},
                           out=name)["digest"] == digest

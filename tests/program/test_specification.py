@@ -20,7 +20,9 @@ def names_in_table(model):
 
 
 def components(record):
-    return [record[:]] if isinstance(record, h5py.Dataset) else [c[:] for c in record.values()]
+    if isinstance(record, h5py.Dataset):
+        return [record[:]]
+    return [record[name][:] for name in sorted(record, key=lambda name: (len(name), name))]
 
 
 def read(path):
@@ -87,6 +89,7 @@ CASES = {
     "drift": ("drift", FEW),
     "drift over many lengths": ("drift", {**FEW, "time.dt": 7.3,
                                           "domain.boundary": "[periodic, reflect, reflect]"}),
+    "drift with a payload": ("drift", {**FEW, "drift.particle_bytes": 160}),
     "prk": ("prk", FEW),
     "prk backwards": ("prk", {**FEW, "prk.k": 20, "prk.m": -3}),
     "flow": ("flow", {**FEW, "flow.wave_amplitude": 0.7, "flow.heat_capacity_ratio": 0.3}),
@@ -116,12 +119,13 @@ def test_the_pages_steps_and_digest_are_godwits(godwit, case):
 
 
 @pytest.mark.parametrize("start", [
-    {}, {"particles.distribution": "gaussian", "particles.sigma": [0.5, 2, 0.3]},
+    {}, {"drift.speed": [0.3, 0, 7], "drift.particle_bytes": 160},
+    {"particles.distribution": "gaussian", "particles.sigma": [0.5, 2, 0.3]},
     {"particles.distribution": "box", "particles.lower": [0, 0.2, 10],
      "particles.upper": [0.3, 1.2, 10.1]}])
 def test_the_pages_random_numbers_are_godwits(godwit, start):
-    settings = {**ODD_DOMAIN, **FEW, **start, "seed": 2**62 + 12345, "drift.speed": 0.3,
-                "drift.velocity": [1, -2, 0.1]}
+    settings = {**ODD_DOMAIN, **FEW, "seed": 2**62 + 12345, "drift.speed": 0.3,
+                "drift.velocity": [1, -2, 0.1], **start}
     expected, (config, *_), _ = run(godwit, "drift.yaml", settings, 0)
     particles = [SPEC["drift_start"](config, id) for id in range(config["particles.count"])]
     assert digest_of_dicts({"particles": particles}, {}) == expected
