@@ -27,7 +27,7 @@ constexpr std::int64_t default_particles = 1'000'000;
 class Ring {
  public:
   Ring(int ranks, std::int64_t particles, double fraction, int partners, double imbalance)
-      : ranks_(ranks), partners_(partners), mutual_(partners - (partners % 2) * (ranks % 2)) {
+      : ranks_(ranks), mutual_(partners - (partners % 2) * (ranks % 2)) {
     const auto wanted = std::llround(fraction * static_cast<double>(particles));
     const std::int64_t links = std::int64_t{ranks} * partners;
     if (wanted < links) {
@@ -39,7 +39,9 @@ class Ring {
     if (mutual_ > 0 && ranks > 2) {
       // Rank 0 then sends (wanted - 2 surplus) / ranks + surplus = imbalance * wanted / ranks.
       const double ideal = (imbalance - 1) * static_cast<double>(wanted) / (ranks - 2);
-      surplus_ = std::min<std::int64_t>(std::llround(ideal), (wanted - links) / 2);
+      const double possible = std::min(ideal, static_cast<double>(wanted - links) / 2);
+      surplus_ = static_cast<std::int64_t>(possible);
+      surplus_share_ = possible / static_cast<double>(wanted);
     }
     const std::int64_t even_part = wanted - 2 * surplus_;
     if (mutual_ < partners) one_way_ = even_part / links;
@@ -103,11 +105,9 @@ class Ring {
   /// The stayers of the ranks from 1 up to `end`, in proportion to their leavers before rounding.
   std::int64_t stayers_below(int end) const {
     const auto weight_below = [&](int rank) {
-      if (partners_ == 0) return rank - 1.0;
-      double weight = (rank - 1) *
-                      (2.0 * static_cast<double>(traded_) / ranks_ + static_cast<double>(one_way_));
+      double weight = (rank - 1) * (1 - 2 * surplus_share_) / ranks_;
       for (int k = 0; k < mutual_; ++k) {
-        if (along(0, offset(k)) < rank) weight += static_cast<double>(surplus_) / mutual_;
+        if (along(0, offset(k)) < rank) weight += surplus_share_ / mutual_;
       }
       return weight;
     };
@@ -116,8 +116,8 @@ class Ring {
   }
 
   int ranks_;
-  int partners_;
-  int mutual_;  // the partners that send back
+  int mutual_;                // the partners that send back
+  double surplus_share_ = 0;  // of all leavers, before rounding
   // Particles in a step:
   std::int64_t traded_ = 0;   // each way, in all trades together
   std::int64_t surplus_ = 0;  // each way, in all of rank 0's trades together

@@ -19,7 +19,8 @@ def measure(godwit, *arguments, ranks):
 @pytest.mark.parametrize("ranks, fraction, partners, size, imbalance", [
     (1, 0, 0, 64, 1), (3, 0, 0, 64, 3), (2, 1, 1, 16, 1), (2, 0.3, 1, 200, 1.7),
     (3, 0.2, 1, 64, 2.5), (4, 0.001, 3, 72, 1), (4, 0.9, 3, 64, 2), (4, 0.5, 1, 24, 2.9),
-    (5, 0.05, 3, 1024, 1.5), (5, 1, 4, 64, 1.01), (6, 1, 3, 64, 2.2), (7, 0.01, 2, 64, 6.5)])
+    (5, 0.05, 3, 1024, 1.5), (5, 1, 4, 64, 1.01), (6, 1, 3, 64, 2.2), (7, 0.01, 2, 64, 6.5),
+    (6, 0.001, 1, 64, 1.35)])
 def test_each_setting_is_met_whatever_the_others(godwit, ranks, fraction, partners, size,
                                                  imbalance):
     row = measure(godwit, "--particles", 30011, "--fraction", fraction, "--partners", partners,
