@@ -309,8 +309,10 @@ bool execute(const Communicator& world, KokkosSession& kokkos,
   if (check.parsed()) {
     // Started by itself and without --ranks, `check` plans for the ranks of `domain.ranks`.
     const bool ranks_given = check.count("--ranks") > 0 || world.size() > 1;
-    Problem problem = config.read(world, ranks_given ? std::optional(ranks) : std::nullopt, models);
-    ranks = problem.ranks;
+    // A problem that is yet to be scaled may be too small for those ranks.
+    Problem problem = config.read(
+        world, ranks_given && !fill.share ? std::optional(ranks) : std::nullopt, models);
+    if (!ranks_given) ranks = problem.ranks;
     const UsableMemory memory = usable_memory(world);
     if (fill.share) {
       const double least = -world.max(-memory.bytes);  // so that unequal nodes agree on the size

@@ -47,6 +47,15 @@ def test_any_writers_file_has_the_runs_digest(godwit, model):
     assert digest(godwit, "theirs.h5", ranks=4) == expected
 
 
+@pytest.mark.parametrize("size", [72, 88, 168])
+def test_a_payload_and_a_fixed_grid_of_ranks(godwit, size):
+    expected = run(godwit, "drift", **{"drift.particle_bytes": size, "drift.speed": [1, 0, 2],
+                                       "domain.ranks": [1, 2, 1]})
+    assert digest(godwit, f"out/checkpoints/{STEP}", ranks=3) == expected
+    rewrite(godwit.folder / f"out/checkpoints/{STEP}", godwit.folder / "theirs.h5")
+    assert digest(godwit, "theirs.h5") == expected
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/checkpoints").glob("*/*.h5")), ids=str)
 def test_released_checkpoints_have_their_stored_digests(godwit, path):
     with h5py.File(path) as file:

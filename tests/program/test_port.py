@@ -57,7 +57,7 @@ def advance(godwit, port, *arguments, ranks, threads=1):
 
 @pytest.mark.parametrize("model, changes", [
     ("drift", {}), ("drift", {"time.dt": 5, "domain.boundary": "[periodic, reflect, periodic]"}),
-    ("drift", {"particles.count": 2}), ("plasma", {}),
+    ("drift", {"particles.count": 2}), ("drift", {"drift.particle_bytes": 168}), ("plasma", {}),
     ("plasma", {"domain.cells": [3, 2, 1], "plasma.mode": [1, 0, 0]})])
 def test_the_port_gives_godwits_digest(godwit, port, model, changes):
     config, settings = PROBLEMS[model]

@@ -37,15 +37,18 @@ def test_every_shipped_config_fills_a_stated_memory(godwit, config):
     assert "expect" not in after
 
 
-def test_the_sized_config_runs_alike_on_any_ranks_and_in_its_memory(godwit):
-    reports = {}
-    for memory in ("1MB", "200MB"):
-        text, config, _ = check(godwit, "drift.yaml", "--fill", 0.5, "--memory", memory,
-                                settings={"time.steps": 2})
-        (godwit.folder / "sized.yaml").write_text(text)
-        reports[memory] = godwit.run(godwit.folder / "sized.yaml", ranks=1)
-    assert godwit.run(godwit.folder / "sized.yaml", ranks=3)["digest"] == reports["200MB"]["digest"]
-    assert 0.85e8 < 64 * config["particles"]["count"] <= 1e8
+def test_the_sized_config_runs_alike_on_any_ranks(godwit):
+    text, config, _ = check(godwit, "drift.yaml", "--fill", 0.5, "--memory", "20MB",
+                            settings={"time.steps": 2, "drift.particle_bytes": 128})
+    assert 0.85e7 < 128 * config["particles"]["count"] <= 1e7
+    path = godwit.folder / "sized.yaml"
+    path.write_text(text)
+    assert godwit.run(path, ranks=1)["digest"] == godwit.run(path, ranks=3)["digest"]
+
+
+def test_more_ranks_than_the_given_grid_has_cells(godwit):
+    _, config, needs = check(godwit, "landau.yaml", "--ranks", 1000, "--fill", 1, "--memory", "1GB")
+    assert 0.95e9 < needs <= 1e9 and config["domain"]["cells"][1:] == [1, 1]
 
 
 def test_the_default_is_this_machines_memory_shared_among_the_ranks(godwit):
@@ -69,6 +72,7 @@ def test_where_the_particles_start_grows_with_the_domain(godwit):
     (["--fill", 1, "--memory", "80G"], "--memory: expected a size"),
     (["--memory", "80GB"], "requires --fill"),
     (["--fill", 1, "--memory", 80], "allows a rank 80 B, but the smallest grid needs"),
+    (["--fill", 1, "--ranks", 3, "--set", "domain.ranks=[2, 1, 1]"], "the number of ranks is 3"),
     (["--fill", 1, "--memory", "1e6PB"], "particles.count"),
     (["--fill", 1, "--set", "particles.list=[{position: [1, 1, 1]}]"], "given one by one")])
 def test_what_cannot_be_sized_is_refused(godwit, arguments, message):

@@ -31,15 +31,19 @@ double fullest_block_bytes(const Problem& problem) {
   return Overview(problem, problem.initial_blocks()).most_bytes;
 }
 
-/// The problem's config on a grid with about `longest` cells along its longest axis.
-Node scaled_config(const Problem& problem, std::int64_t longest) {
+/// The problem's grid in the same proportions, with about `longest` cells along its longest axis.
+Real3 scaled_cells(const Problem& problem, std::int64_t longest) {
   const Domain& domain = problem.domain;
   const double factor = static_cast<double>(longest) / std::ranges::max(domain.box().upper);
   const double unit = problem.model_name == "prk" ? 2 : 1;  // Its grid has an even side.
-  const Real3 cells = per_axis([&](int d) {
+  return per_axis([&](int d) {
     const double scaled = unit * std::round(domain[d].cells * factor / unit);
     return domain[d].cells == 1 ? 1.0 : std::max(scaled, 2.0);
   });
+}
+
+Node scaled_config(const Problem& problem, const Real3& cells) {
+  const Domain& domain = problem.domain;
   const Real3 growth = per_axis([&](int d) { return cells[d] / domain[d].cells; });
   const Real3 upper =
       per_axis([&](int d) { return domain[d].lower + cells[d] * domain[d].cell_size(); });
@@ -83,21 +87,26 @@ Problem fit_to_memory(const Communicator& comm, const Problem& problem, int rank
   }
   const auto scaled = [&](std::int64_t longest) {
     const std::string name = fmt::format("--fill, with {} cells along the longest axis", longest);
-    return read_problem(comm, {name, to_yaml(scaled_config(problem, longest)), {}}, ranks, models);
+    const Node config = scaled_config(problem, scaled_cells(problem, longest));
+    return read_problem(comm, {name, to_yaml(config), {}}, ranks, models);
   };
 
+  // The search starts at the given size, or at one that has a cell for each rank.
+  std::int64_t start = std::ranges::max(problem.domain.box().upper);
+  const auto volume = [](const Real3& cells) { return cells[0] * cells[1] * cells[2]; };
+  while (volume(scaled_cells(problem, start)) < ranks) start *= 2;
+
   // Memory grows with the grid, so bisection finds the largest size that fits. A config that is
-  // refused has passed a limit: an upper one if it is larger than the original, else a lower one.
-  const std::int64_t original = std::ranges::max(problem.domain.box().upper);
+  // refused has passed a limit: an upper one if it is larger than the start, else a lower one.
   const auto too_large = [&](std::int64_t longest) {
     try {
       return fullest_block_bytes(scaled(longest)) > bytes_per_rank;
     } catch (const InputError&) {
-      return longest > original;
+      return longest > start;
     }
   };
   std::int64_t fits = 1;
-  std::int64_t exceeds = original;
+  std::int64_t exceeds = start;
   for (; !too_large(exceeds); exceeds *= 2) fits = exceeds;
   while (exceeds - fits > 1) {
     const std::int64_t middle = (fits + exceeds) / 2;
