@@ -19,10 +19,14 @@ constexpr int bad_input = 2;
 
 /// The one catch. An error that all ranks share is printed once. One rank's own ends the job,
 /// since the others would wait for that rank for ever.
-int execute_or_explain(int argc, char** argv, const std::vector<godwit::ModelEntry>& models) {
+int execute_or_explain(int argc, char** argv, const std::vector<godwit::ModelEntry>& models,
+                       const std::vector<godwit::Protocol>& protocols) {
   const godwit::Communicator world(MPI_COMM_WORLD);
   KokkosSession kokkos(argc, argv);
   try {
+    world.agree<godwit::SharedError>([&] {
+      for (const godwit::Protocol& protocol : protocols) godwit::register_protocol(protocol);
+    });
     return execute(world, kokkos, models) ? 0 : failure;
   } catch (const godwit::SharedError& error) {
     if (world.rank() == 0) godwit::say(fmt::format("godwit: error: {}\n", error.what()), stderr);
@@ -37,7 +41,8 @@ int execute_or_explain(int argc, char** argv, const std::vector<godwit::ModelEnt
 
 }  // namespace
 
-int godwit::main(int argc, char** argv, const std::vector<ModelEntry>& models) {
+int godwit::main(int argc, char** argv, const std::vector<ModelEntry>& models,
+                 const std::vector<Protocol>& protocols) {
   godwit::catch_stop_signals();  // First, since a large job takes a while to start.
   godwit::h5::start();
   int provided = 0;
@@ -45,7 +50,7 @@ int godwit::main(int argc, char** argv, const std::vector<ModelEntry>& models) {
   MPI_Init_thread(&argc, &argv, godwit::one_thread ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED,
                   &provided);
   godwit::catch_stop_signals();  // MPICH has taken SIGUSR1 for itself.
-  const int status = execute_or_explain(argc, argv, models);
+  const int status = execute_or_explain(argc, argv, models, protocols);
   // A launcher kills the job when the first rank exits with an error, so all must have printed.
   std::fflush(stdout);
   MPI_Barrier(MPI_COMM_WORLD);

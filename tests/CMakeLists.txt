@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(faults|fuzz).cpp$")
+list(FILTER sources EXCLUDE REGEX "/(faults|fuzz|launch_log).cpp$")
 add_executable(godwit_tests ${sources})
 set_source_files_properties(support/main.cpp support/spy.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -12,10 +12,19 @@ target_compile_definitions(godwit_tests PRIVATE GODWIT_CONFIGS="${PROJECT_SOURCE
 add_library(godwit_faults MODULE support/faults.cpp)
 target_link_libraries(godwit_faults PRIVATE ${CMAKE_DL_LIBS} MPI::MPI_CXX godwit_warnings)
 
+add_library(godwit_launch_log MODULE support/launch_log.cpp)
+target_link_libraries(godwit_launch_log PRIVATE godwit_warnings)
+target_include_directories(godwit_launch_log SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:Kokkos::kokkos,INTERFACE_INCLUDE_DIRECTORIES>)
+
 # The program once more, with the kernels and the transport that it has on a GPU.
-add_executable(godwit_gpu_shapes ../app/main.cpp)
-godwit_compile_all_into(godwit_gpu_shapes)
-target_compile_definitions(godwit_gpu_shapes PRIVATE GODWIT_GPU_SHAPES=)
+if(GODWIT_GPU_SHAPES OR Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
+  add_executable(godwit_gpu_shapes ALIAS godwit_app)
+else()
+  add_executable(godwit_gpu_shapes ../app/main.cpp)
+  godwit_compile_all_into(godwit_gpu_shapes)
+  target_compile_definitions(godwit_gpu_shapes PRIVATE GODWIT_GPU_SHAPES=)
+endif()
 
 # Open MPI 4 and 5 need these to run more ranks than there are cores. MPI libraries keep memory
 # until exit, which is no leak of Godwit's.
@@ -54,6 +63,7 @@ find_program(GODWIT_PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB program_tests CONFIGURE_DEPENDS program/test_*.py)
 list(APPEND environment PYTHONDONTWRITEBYTECODE=1 GODWIT=$<TARGET_FILE:godwit_app>
   GODWIT_GPU_SHAPES=$<TARGET_FILE:godwit_gpu_shapes>
+  GODWIT_TOOL=$<TARGET_FILE:godwit_launch_log>
   GODWIT_FAULTS=$<TARGET_FILE:godwit_faults> GODWIT_SANITIZED=$<BOOL:${GODWIT_SANITIZE}>
   MPIEXEC=${MPIEXEC_EXECUTABLE} CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
 foreach(file IN LISTS program_tests)

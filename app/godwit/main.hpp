@@ -7,8 +7,10 @@
 
 namespace godwit {
 
-/// The whole program, with the models that a config may name: it starts and ends MPI and Kokkos,
-/// carries out the command line, and returns the exit status.
-int main(int argc, char** argv, const std::vector<ModelEntry>& models);
+/// The whole program, with the models that a config may name and any protocols besides Godwit's
+/// own: it starts and ends MPI and Kokkos, carries out the command line, and returns the exit
+/// status.
+int main(int argc, char** argv, const std::vector<ModelEntry>& models,
+         const std::vector<Protocol>& protocols = {});
 
 }  // namespace godwit

@@ -18,7 +18,67 @@ Tally sum_indices_past_32_bits(std::int64_t begin, std::int64_t end) {
   return tally("test", end - begin, KOKKOS_LAMBDA(std::int64_t k) { return Tally::of(seen[k]); });
 }
 
+constexpr int operations = 14;
+
+/// Each operation on which a digest rests.
+KOKKOS_INLINE_FUNCTION std::array<double, operations> results_for(const Real3& operands) {
+  const auto [a, b, c] = operands;
+  const std::array<double, 4> normal = Random(1, 2).normal(bit_cast<std::uint64_t>(a));
+  return {a * b + c,
+          std::fma(a, b, c),
+          a / b,
+          1 / c,
+          sqrt(fabs(a)),
+          1 / sqrt(fabs(b)),
+          floor(a),
+          static_cast<double>(nearest_integer(a)),
+          exact::sin_turns(a),
+          exact::cos_turns(b),
+          exact::log(fabs(b)),
+          exact::relaxed(fabs(a)),
+          normal[0] + normal[3],
+          a * 0x1p-1060};
+}
+
+std::vector<std::array<double, operations>> results_on_device(const std::vector<Real3>& operands) {
+  const Buffer<Real3> given("test", operands);
+  const Buffer<std::array<double, operations>> found("test", given.size());
+  const auto in = given.span();
+  const auto out = found.span();
+  for_each_independent(
+      "test", given.size(), KOKKOS_LAMBDA(std::int64_t i) { out[i] = results_for(in[i]); });
+  return to_host(out);
+}
+
 }  // namespace
+
+TEST_CASE("the device's arithmetic has the host's bits, and fuses only where it is told to",
+          "[serial]") {
+  std::vector<Real3> operands;
+  for (int i = 0; i < 20'000; ++i) {
+    const auto u = Random(3, 0).uniform(i);
+    const double a = std::ldexp(u[0] - 0.5, i % 61 - 30);
+    const double b = std::ldexp(u[1] + 0.01, i % 47 - 23);
+    operands.push_back({a, b, i % 2 == 0 ? -(a * b) : u[2] + 0.5});
+  }
+  const auto found = results_on_device(operands);
+  std::array<int, operations> differences{};
+  int fused = 0;
+  int told_apart = 0;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const auto expected = results_for(operands[i]);
+    for (int k = 0; k < operations; ++k) {
+      differences[k] +=
+          bit_cast<std::uint64_t>(found[i][k]) != bit_cast<std::uint64_t>(expected[k]) ? 1 : 0;
+    }
+    // With c = -(a b) rounded, the sum is 0 unless it is fused.
+    fused += i % 2 == 0 && found[i][0] != 0 ? 1 : 0;
+    told_apart += i % 2 == 0 && found[i][1] != 0 ? 1 : 0;
+  }
+  CHECK(differences == std::array<int, operations>{});
+  CHECK(fused == 0);
+  CHECK(told_apart > 9000);
+}
 
 TEST_CASE("the exact functions agree with the C library's", "[serial]") {
   double worst = 0;
@@ -85,7 +145,7 @@ TEST_CASE("a mirrored buffer has two sides, and keeps its contents as it grows",
   buffer.mirror()[0] = 5;
   buffer.mirror()[1] = 6;
   buffer.grow(100'000, 8);
-  buffer.to_device(2);
+  buffer.to_device(0, 2);
   CHECK(to_host(buffer.device().first(2)) == std::vector{5, 6});
   CHECK(buffer.room().size() >= 100'000);
 }

@@ -41,8 +41,9 @@ TEST_CASE("if one rank must refuse gpu_aware on, all throw the same error", "[ru
 TEST_CASE("the transport follows the setting and the protocol", "[run]") {
   const Communicator comm = world();
   CHECK(choose_transport(comm, GpuAware::off) == Transport::through_host);
-  CHECK(choose_transport(comm, GpuAware::on, "staged") == host_transport);
-  CHECK(choose_transport(comm, GpuAware::automatic, "neighbor") == host_transport);
+  CHECK(choose_transport(comm, GpuAware::on, find_protocol("staged").memory) == host_transport);
+  CHECK(choose_transport(comm, GpuAware::automatic, find_protocol("neighbor").memory) ==
+        host_transport);
 }
 
 }  // namespace godwit::test

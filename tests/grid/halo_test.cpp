@@ -58,7 +58,8 @@ void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_
   const Box stored = stored_on(comm.rank());
   const std::tuple fields{make_field<Views>(stored)...};
   TrafficLog log;
-  Halo halo(comm.get(), blocks, {ghosts, gpu_aware, &log}, std::get<Views>(fields)...);
+  Halo halo(comm.get(), blocks, {ghosts, gpu_aware, &log, /*piece_bytes=*/1000},
+            std::get<Views>(fields)...);
   const auto set = [&](const auto& value) {
     (visit_values(std::get<Views>(fields), stored,
                   [&]<class T>(const Int3& cell, int c, T& found) {

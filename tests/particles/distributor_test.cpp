@@ -104,7 +104,10 @@ TEST_CASE("items reach any ranks whole, by every protocol", "[particles]") {
   const Communicator comm = world();
   constexpr int each = 700;
   for (const std::string& protocol : protocol_names()) {
-    Distributor distributor(comm.get(), {.protocol = protocol});
+    Distributor distributor(comm.get(),
+                            {.protocol = protocol,
+                             .gpu_aware = protocol == "nbx" ? GpuAware::off : GpuAware::automatic,
+                             .part_bytes = 4096});
     Items items(range(std::int64_t{each} * comm.rank(), each));
     std::vector<int> homes(static_cast<std::size_t>(each) * comm.size());
     for (std::size_t id = 0; id < homes.size(); ++id) homes[id] = static_cast<int>(id / each);

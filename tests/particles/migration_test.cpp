@@ -3,6 +3,7 @@
 #include <limits>
 #include <random>
 
+#include "godwit/grid/tiles.hpp"
 #include "godwit/models/drivers.hpp"
 #include "godwit/particles/sorter.hpp"
 #include "support.hpp"
@@ -22,9 +23,10 @@ struct Fly {
 /// A state whose particles are a list that every rank knows.
 struct Rig {
   Rig(const Domain& domain, const std::vector<Particle>& list,
-      GpuAware gpu_aware = GpuAware::automatic, int extra_columns = 1)
+      const ExchangeSettings& settings = {}, int extra_columns = 1,
+      const std::optional<Real3>& longest_move = {})
       : state(world(), domain, Decomposition(domain.box(), world().size()), schema(extra_columns),
-              {.gpu_aware = gpu_aware}) {
+              settings, longest_move) {
     const Buffer<Particle> uploaded("list", list);
     const auto source = uploaded.span();
     state.add_in_batches(particles(), std::ssize(list), [&](std::int64_t first, std::int64_t from) {
@@ -52,7 +54,10 @@ struct Rig {
 
   Particles& particles() { return state.species[0]; }
 
-  void step() { state.migrate(particles(), state.push(particles(), Fly{})); }
+  void step() {
+    state.push_and_send(particles(), Fly{});
+    state.finish_migration();
+  }
 
   bool all_at_home() {
     const auto mine = on_host(particles());
@@ -87,6 +92,10 @@ std::vector<Particle> random_particles(const Domain& domain, int count, int top_
   return list;
 }
 
+// What Kokkos Tools' callbacks, which cannot capture, keep.
+std::uint64_t largest_mailbox = 0;
+int stores = 0;
+
 /// A step on one list, one crossing at a time.
 void step_serially(const Domain& domain, std::vector<Particle>& list) {
   for (Particle& p : list) {
@@ -119,7 +128,7 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
       for (const int speed : {1, 20, 300}) {
         CAPTURE(boundary, count, speed);
         std::vector<Particle> list = random_particles(domain, count, speed);
-        Rig rig(domain, list, speed == 20 ? GpuAware::off : GpuAware::automatic,
+        Rig rig(domain, list, {.gpu_aware = speed == 20 ? GpuAware::off : GpuAware::automatic},
                 speed == 1 ? 6 : 1);
         for (int step = 0; step < 6; ++step) {
           CHECK(rig.holds(list));
@@ -131,6 +140,84 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
       }
     }
   }
+}
+
+TEST_CASE("leavers that travel in many parts, during the push, all arrive", "[particles]") {
+  const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66}, {periodic, reflect, absorb});
+  for (const char* protocol : {"nbx", "adjacent", "node", "pex"}) {
+    for (const GpuAware gpu_aware : {GpuAware::automatic, GpuAware::off}) {
+      CAPTURE(protocol, gpu_aware);
+      std::vector<Particle> list = random_particles(domain, 80'000, 12);
+      Rig rig(domain, list, {protocol, {}, gpu_aware, /*part_bytes=*/16'384}, 1, Real3{12, 12, 12});
+      for (int step = 0; step < 3; ++step) {
+        rig.step();
+        step_serially(domain, list);
+      }
+      CHECK(rig.holds(list));
+      CHECK(all_reduce(rig.state.comm, rig.state.absorbed.count).count() ==
+            80'000 - std::ssize(list));
+    }
+  }
+}
+
+TEST_CASE("a particle beyond its model's bound is an error", "[particles]") {
+  const Domain domain = make_domain({64, 1, 1}, {0, 0, 0}, {64, 1, 1});
+  const Communicator comm = world();
+  if (comm.size() < 4) {
+    SUCCEED("every block is next to every other");
+    return;
+  }
+  std::vector<Particle> list;  // one in each block, so that no rank is left waiting
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    list.push_back({{(rank + 0.5) * 64 / comm.size(), 0.5, 0.5}, list.size(), {32, 0, 0}, 0});
+  }
+  Rig rig(domain, list, {"adjacent"}, 1, Real3{1, 0, 0});
+  CHECK_THROWS_WITH(rig.step(),
+                    Catch::Matchers::Predicate<std::string>([](const std::string& text) {
+                      return contains(text, "has moved further in a step than its model allows");
+                    }));
+}
+
+TEST_CASE("message buffers hold a few parts when all particles leave at once", "[particles]") {
+  const Domain domain = make_domain({1, 1, 64}, {0, 0, 0}, {1, 1, 64});
+  const int ranks = world().size();
+  std::vector<Particle> list = random_particles(domain, 150'000 * std::min(ranks, 3), 1);
+  for (Particle& p : list) p.v = {0, 0, 32};
+  constexpr std::int64_t part_bytes = 16'384;
+  Rig rig(domain, list, {.part_bytes = part_bytes});
+  largest_mailbox = 0;
+  Kokkos::Tools::Experimental::set_allocate_data_callback(
+      [](Kokkos_Profiling_SpaceHandle, const char* name, const void*, std::uint64_t bytes) {
+        if (contains(name, "box")) largest_mailbox = std::max(largest_mailbox, bytes);
+      });
+  rig.step();
+  Kokkos::Tools::Experimental::set_callbacks({});
+  step_serially(domain, list);
+  CHECK(rig.holds(list));
+  CHECK(rig.state.sent.particles * 64 >= (ranks > 1 ? 200 * part_bytes : 0));
+  CHECK(largest_mailbox < 60 * part_bytes);
+}
+
+TEST_CASE("a store grows on a device that has no room for two", "[serial]") {
+  const Domain domain = make_domain({4, 4, 4}, {0, 0, 0}, {4, 4, 4});
+  const std::vector<Particle> list = random_particles(domain, 5000, 1);
+  Rig rig(domain, list);
+  stores = 1;
+  namespace tools = Kokkos::Tools::Experimental;
+  tools::set_allocate_data_callback(
+      [](Kokkos_Profiling_SpaceHandle, const char* name, const void*, std::uint64_t) {
+        if (name != std::string("particles")) return;
+        if (stores == 1) throw std::bad_alloc();
+        ++stores;
+      });
+  tools::set_deallocate_data_callback(
+      [](Kokkos_Profiling_SpaceHandle, const char* name, const void*, std::uint64_t) {
+        if (name == std::string("particles")) --stores;
+      });
+  CHECK_NOTHROW(rig.particles().reserve(100'000));
+  tools::set_callbacks({});
+  CHECK(rig.particles().columns().stride >= 100'000);
+  CHECK(rig.holds(list));
 }
 
 TEST_CASE("a particle on a face, edge or corner has one owner, and stays there", "[particles]") {
@@ -231,20 +318,12 @@ TEST_CASE("sorting keeps each cell, and each tile across x and y, in one stretch
   Rig rig(domain, list);
   const Box block = rig.state.block;
   Sorter(domain, block).sort(rig.state.species);
-  // A tile is at most 64 by 16 cells, and the tiles along an axis are equally long.
-  const auto tile = [&](const Int3& cell, int d, int most) {
-    const int tiles = (block.extent(d) + most - 1) / most;
-    return (cell[d] - block.lower[d]) / ((block.extent(d) + tiles - 1) / tiles);
-  };
+  const Int3 sides = tile_sides(block);
+  CHECK((sides[0] <= 64 && sides[1] <= 16));
   const auto order = [&](const Particle& p) {
     const Int3 cell = domain.cell(p.x);
-    const int slabs = std::min(cpu_threads(), block.extent(2));
-    return std::array{tile(cell, 2, (block.extent(2) + slabs - 1) / slabs),
-                      tile(cell, 1, 16),
-                      tile(cell, 0, 64),
-                      cell[2],
-                      cell[1],
-                      cell[0]};
+    const auto tile = [&](int d) { return (cell[d] - block.lower[d]) / sides[d]; };
+    return std::array{tile(2), tile(1), tile(0), cell[2], cell[1], cell[0]};
   };
   const auto mine = on_host(rig.particles());
   CHECK(std::ranges::is_sorted(mine, {}, order));

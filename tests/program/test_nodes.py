@@ -10,7 +10,7 @@ import pytest
 from conftest import CONFIGS, PROBLEMS, Godwit
 from namespaces import Unavailable, inside, private_machine
 
-PROTOCOLS = ["nbx", "pcx", "pex", "rma", "neighbor", "staged"]
+PROTOCOLS = ["nbx", "pcx", "pex", "rma", "neighbor", "staged", "adjacent", "node"]
 LAUNCHER = subprocess.run([os.environ["MPIEXEC"], "--version"], capture_output=True, text=True)
 OPEN_MPI = re.search(r"\((?:Open MPI|OpenRTE)\) (\d+)", LAUNCHER.stdout)
 pytestmark = pytest.mark.skipif(not OPEN_MPI, reason="the nodes are started by Open MPI's launcher")

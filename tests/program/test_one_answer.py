@@ -16,7 +16,7 @@ def test_the_answer_is_the_same_on_any_ranks_and_transport(godwit, config, setti
         assert answer(ranks) == expected, ranks
     assert answer(3, **{"exchange.gpu_aware": "off"}) == expected
     assert answer(5, **{"balance.enabled": "false"}) == expected
-    for protocol in ("pcx", "pex", "rma", "neighbor", "staged"):
+    for protocol in ("pcx", "pex", "rma", "neighbor", "staged", "adjacent", "node"):
         assert answer(5, **{"exchange.protocol": protocol, "exchange.fan_out": 2}) == expected
     assert answer(1, seed=2)[0] != expected[0]
 

@@ -189,7 +189,7 @@ def test_the_exchange_bench_times_and_checks_every_protocol(godwit):
     text = godwit("bench", "exchange", "--bytes", "8,1e3", "--repeats", 2, "--fan-out", 2,
                   ranks=4).stdout
     rows = list(csv.DictReader(text.split("\n\n")[1].splitlines()))
-    assert len(rows) == 4 * 2 * 6 and {row["verdict"] for row in rows} == {"PASSED"}
+    assert len(rows) == 4 * 2 * 8 and {row["verdict"] for row in rows} == {"PASSED"}
     assert {row["protocol"]: float(row["messages_per_rank"]) for row in rows
             if row["pattern"] == "dense"}["pex"] == 3
     godwit("bench", "exchange", "--pattern", "all-to-one", "--protocol", "RMA", "--csv", "a.csv")

@@ -130,6 +130,7 @@ struct Leg {
                                 most_ranks, Box{{}, problem.cells}.volume())))),
         settings(problem.settings) {
     settings.insert(settings.end(), {"exchange.protocol=" + dice.of(protocol_names()),
+                                     "exchange.part_bytes=" + dice.of({"1024", "20000", "1e6"}),
                                      "exchange.fan_out=" + dice.of({"2", "3", "8"}),
                                      "exchange.gpu_aware=" + dice.of({"auto", "off"}),
                                      "balance.urgent=" + dice.of({"1.01", "1.12"}),

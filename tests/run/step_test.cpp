@@ -73,7 +73,7 @@ TEST_CASE("a step allocates nothing, and has no blocking collective", "[run]") {
     if (one_thread) CHECK(allocated == 0);
     CHECK(spy.blocking_collectives == blocking);
     CHECK(spy.nonblocking_reductions - reductions == 60);
-    CHECK(spy.nonblocking_barriers - barriers == 60 * std::ssize(simulation->state().species));
+    CHECK(spy.nonblocking_barriers - barriers == 60);  // All species share a round.
   }
 }
 

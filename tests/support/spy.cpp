@@ -85,6 +85,13 @@ int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* copy) {
   return PMPI_Comm_dup(comm, copy);
 }
 
+int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* part) {
+  if (spy.node_of_rank == nullptr) return PMPI_Comm_split_type(comm, type, key, info, part);
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return PMPI_Comm_split(comm, spy.node_of_rank(rank), key, part);
+}
+
 int MPI_Issend(const void* data, int count, MPI_Datatype type, int rank, int tag, MPI_Comm comm,
                MPI_Request* request) {
   ++spy.synchronous_sends;

@@ -29,6 +29,8 @@ struct Spy {
   /// Whether MPI takes the liberties that its standard allows, at random: calls are late, messages
   /// from different ranks overtake each other, and persistent requests start in any order.
   bool chaos = false;
+  /// If it is set, MPI says that a rank is on this node, and shares memory only with others on it.
+  int (*node_of_rank)(int) = nullptr;
 };
 
 extern Spy spy;

@@ -17,7 +17,7 @@ std::span<const Message> Pcx::complete(const Round& round) {
                            messages_.collectives().get());
   for (const Message& message : round.sends) writes_to_[message.rank] = 0;
   while (expected > 0) {
-    if (messages_.receive_any(*round.inbox)) --expected;
+    if (messages_.receive_any()) --expected;
   }
   return messages_.finish();
 }
@@ -30,7 +30,7 @@ std::span<const Message> Pex::complete(const Round& round) {
   MPI_Alltoall(bytes_out_.data(), 1, MPI_INT64_T, bytes_in_.data(), 1, MPI_INT64_T,
                messages_.collectives().get());
   for (const Message& message : round.sends) bytes_out_[message.rank] = 0;
-  messages_.receive_known(bytes_in_, *round.inbox);
+  messages_.receive_known(bytes_in_);
   return messages_.finish();
 }
 
@@ -66,7 +66,7 @@ std::span<const Message> Rma::complete(const Round& round) {
             MPI_INT64_T, window_);
   }
   MPI_Win_fence(MPI_MODE_NOSUCCEED, window_);
-  messages_.receive_known(bytes_in_, *round.inbox);
+  messages_.receive_known(bytes_in_);
   return messages_.finish();
 }
 

@@ -19,7 +19,10 @@ class CountingExchange : public SparseExchange {
 
  private:
   void post(const Round& round) override {
-    messages_.send(round.outbox, round.sends, PointToPoint::Mode::standard);
+    messages_.open({&round.inbox, 1});
+    for (const Message& message : round.sends) {
+      messages_.send(round.outbox, message, 0, PointToPoint::Mode::standard);
+    }
   }
   void poll(const Round& /*round*/) override { messages_.sends_complete(); }
 };

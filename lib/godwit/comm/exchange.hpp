@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,6 +60,9 @@ struct TrafficLog {
 struct ExchangeOptions {
   int fan_out = 8;                             // k, of the staged protocol
   std::int64_t piece_bytes = max_piece_bytes;  // longer messages travel in pieces
+  /// The only ranks that this rank will send to, for a protocol that `needs_partners`. Without a
+  /// list, every rank is a partner.
+  std::optional<std::vector<int>> partners{};
 };
 
 /// More than a block has neighbours. Lists of messages start with this much room, so that a
@@ -123,7 +128,7 @@ class SparseExchange {
     return finish();
   }
 
-  bool under_way() const { return round_.inbox != nullptr; }
+  bool under_way() const { return under_way_; }
 
   /// What this rank has sent in all rounds so far.
   virtual Traffic traffic() const = 0;
@@ -138,6 +143,10 @@ class SparseExchange {
 
   explicit SparseExchange(const Communicator& comm);
 
+  /// Makes `sorted` a copy of `sends` in the order of their ranks, or throws as `start` does.
+  void check_and_sort(std::span<const std::byte> outbox, std::span<const Message> sends,
+                      std::vector<Message>& sorted) const;
+
  private:
   // A protocol implements these. Only the last may wait.
   virtual void post(const Round& /*round*/) {}
@@ -146,7 +155,37 @@ class SparseExchange {
 
   int ranks_;
   Round round_;
+  bool under_way_ = false;
 };
+
+/// A kind of sparse exchange, by the name that configs and `make_exchange` know it by.
+struct Protocol {
+  /// Where the protocol's buffers may be, when particles are on a GPU.
+  enum class Memory : std::uint8_t {
+    host,        // It reads or writes them itself.
+    on_request,  // Only MPI touches them, but in calls that a GPU-aware MPI may not cover.
+    device       // Only MPI's point-to-point calls touch them.
+  };
+
+  /// Calls the constructor `Exchange(comm, options)`.
+  template <class Exchange>
+  static std::unique_ptr<SparseExchange> construct(const Communicator& comm,
+                                                   const ExchangeOptions& options) {
+    return std::make_unique<Exchange>(comm, options);
+  }
+
+  std::string name;
+  std::function<std::unique_ptr<SparseExchange>(const Communicator&, const ExchangeOptions&)> make;
+  Memory memory = Memory::host;
+  bool needs_partners = false;  // whether it uses `ExchangeOptions::partners`
+};
+
+/// Adds a protocol to those of this process. Throws `std::invalid_argument` if the name is taken,
+/// or is not lower-case letters, digits, `_` and `-`.
+void register_protocol(Protocol protocol);
+
+/// Throws `InputError` if there is none of that name.
+const Protocol& find_protocol(std::string_view name);
 
 /// The names that `make_exchange` takes. The first is the default.
 std::vector<std::string> protocol_names();

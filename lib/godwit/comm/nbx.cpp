@@ -2,24 +2,21 @@
 
 namespace godwit {
 
-void Nbx::post(const Round& round) {
-  messages_.send(round.outbox, round.sends, PointToPoint::Mode::synchronous);
-  everyone_is_done_ = 0;
-}
-
-void Nbx::poll(const Round& round) {
-  if (everyone_is_done_ != 0) return;
-  while (messages_.receive_any(*round.inbox)) continue;
-  if (barrier_ != MPI_REQUEST_NULL) {
-    MPI_Test(&barrier_, &everyone_is_done_, MPI_STATUS_IGNORE);
-  } else if (messages_.sends_complete()) {
-    MPI_Ibarrier(messages_.collectives().get(), &barrier_);
+void Nbx::transmit(const Part& part) {
+  for (const Message& message : part.sends) {
+    messages_.send(part.outbox, message, part.kind, PointToPoint::Mode::synchronous);
   }
 }
 
-std::span<const Message> Nbx::complete(const Round& round) {
-  while (everyone_is_done_ == 0) poll(round);
-  return messages_.finish();
+bool Nbx::listen() {
+  while (messages_.receive_any()) continue;
+  int everyone_is_done = 0;
+  if (barrier_ != MPI_REQUEST_NULL) {
+    MPI_Test(&barrier_, &everyone_is_done, MPI_STATUS_IGNORE);
+  } else if (closed() && messages_.sends_complete()) {
+    MPI_Ibarrier(messages_.collectives().get(), &barrier_);
+  }
+  return everyone_is_done != 0;
 }
 
 }  // namespace godwit

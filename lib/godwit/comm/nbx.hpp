@@ -1,6 +1,6 @@
 #pragma once
 
-#include "godwit/comm/point_to_point.hpp"
+#include "godwit/comm/streaming_exchange.hpp"
 
 namespace godwit {
 
@@ -10,21 +10,16 @@ namespace godwit {
 /// and enters a nonblocking barrier once its own sends are complete. When the barrier completes,
 /// every message of every rank has been matched. A round costs a rank its own messages and a
 /// barrier of O(log P).
-class Nbx final : public SparseExchange {
+class Nbx final : public StreamingExchange {
  public:
   explicit Nbx(const Communicator& comm, const ExchangeOptions& options = {})
-      : SparseExchange(comm), messages_(comm, options.piece_bytes) {}
-
-  Traffic traffic() const override { return messages_.traffic(); }
+      : StreamingExchange(comm, options) {}
 
  private:
-  void post(const Round& round) override;
-  void poll(const Round& round) override;
-  std::span<const Message> complete(const Round& round) override;
+  void transmit(const Part& part) override;
+  bool listen() override;
 
-  PointToPoint messages_;
   MPI_Request barrier_ = MPI_REQUEST_NULL;  // null until this rank's sends are complete
-  int everyone_is_done_ = 0;
 };
 
 }  // namespace godwit

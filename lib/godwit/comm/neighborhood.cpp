@@ -4,9 +4,8 @@
 #include <utility>
 
 namespace godwit {
-namespace {
 
-std::vector<int> with_those_who_name_us(SparseExchange& discovery, std::vector<int> ranks) {
+std::vector<int> mutual_partners(SparseExchange& discovery, std::vector<int> ranks) {
   const auto tidy = [&] {
     std::sort(ranks.begin(), ranks.end());
     ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
@@ -24,11 +23,9 @@ std::vector<int> with_those_who_name_us(SparseExchange& discovery, std::vector<i
   return ranks;
 }
 
-}  // namespace
-
 Neighborhood::Neighborhood(const Communicator& comm, SparseExchange& discovery,
                            std::vector<int> named, std::int64_t piece_bytes)
-    : ranks_(with_those_who_name_us(discovery, std::move(named))),
+    : ranks_(mutual_partners(discovery, std::move(named))),
       graph_(comm.graph(ranks_)),
       piece_bytes_(piece_bytes),
       out_(ranks_.size()),

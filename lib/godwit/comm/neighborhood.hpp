@@ -9,6 +9,9 @@
 
 namespace godwit {
 
+/// Collective. The ranks that this one names and those that name it, in ascending order.
+std::vector<int> mutual_partners(SparseExchange& discovery, std::vector<int> ranks);
+
 /// A graph communicator in which a rank's neighbours are those that it names and those that name
 /// it.
 class Neighborhood {

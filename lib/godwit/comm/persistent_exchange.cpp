@@ -21,9 +21,11 @@ PersistentExchange::PersistentExchange(const Communicator& comm, std::span<const
       const auto piece = static_cast<int>(std::min(most, message.bytes - at));
       init(buffer + message.offset + at, piece, MPI_BYTE, message.rank, tag++, comm_.get(),
            &requests_.emplace_back());
+      ends_.push_back(message.offset + at + piece);
     }
   };
   for (const Message& message : receives) add(MPI_Recv_init, inbox.data(), message);
+  receives_ = requests_.size();
   for (const Message& message : sends) add(MPI_Send_init, outbox.data(), message);
 }
 
@@ -34,6 +36,23 @@ PersistentExchange::~PersistentExchange() {
 void PersistentExchange::start() {
   // Open MPI refuses the null array of an empty vector here.
   if (!requests_.empty()) MPI_Startall(static_cast<int>(requests_.size()), requests_.data());
+}
+
+void PersistentExchange::start(const std::function<void(std::int64_t end)>& make_ready) {
+  if (receives_ > 0) MPI_Startall(static_cast<int>(receives_), requests_.data());
+  for (std::size_t k = receives_; k < requests_.size(); ++k) {
+    make_ready(ends_[k]);
+    MPI_Start(&requests_[k]);
+    progress();
+  }
+}
+
+void PersistentExchange::finish(const std::function<void(std::int64_t end)>& use) {
+  for (std::size_t k = 0; k < receives_; ++k) {
+    MPI_Wait(&requests_[k], MPI_STATUS_IGNORE);
+    use(ends_[k]);
+  }
+  finish();
 }
 
 void PersistentExchange::progress() {

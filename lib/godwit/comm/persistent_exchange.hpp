@@ -22,9 +22,18 @@ class PersistentExchange {
   void progress();
   void finish();
 
+  /// The same piece by piece, for buffers that are copied from or to a device meanwhile. Before the
+  /// outbox's bytes up to `end` are sent, `start` calls `make_ready(end)`. When the inbox's bytes
+  /// up to `end` have come, `finish` calls `use(end)`. Messages must be listed in the buffers'
+  /// order.
+  void start(const std::function<void(std::int64_t end)>& make_ready);
+  void finish(const std::function<void(std::int64_t end)>& use);
+
  private:
   Communicator comm_;
-  std::vector<MPI_Request> requests_;
+  std::vector<MPI_Request> requests_;  // the receives, then the sends
+  std::vector<std::int64_t> ends_;     // of each request's piece, in its buffer
+  std::size_t receives_ = 0;
 };
 
 }  // namespace godwit

@@ -69,11 +69,8 @@ using std::popcount;
 
 #if KOKKOS_VERSION >= 40100
 using PinnedSpace = Kokkos::SharedHostPinnedSpace;
-/// Waits for the kernels and copies launched so far.
-inline void fence(const Exec& exec = Exec()) { exec.fence("godwit"); }
 #else
 using PinnedSpace = Kokkos::HostSpace;
-inline void fence(const Exec& exec = Exec()) { exec.fence(); }
 #endif
 
 /// The number of CPU threads that share a kernel; 1 on a GPU. It works before Kokkos has started.
@@ -98,7 +95,17 @@ KOKKOS_FORCEINLINE_FUNCTION T fetch_add(T& target, T term) {
   }
 }
 
-/// The same for setting bits.
+/// The same where the value before is not wanted, which lets a GPU's thread go on at once.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void add_atomically(T& target, T term) {
+  if constexpr (one_thread && !gpu_shapes) {
+    target += term;
+  } else {
+    Kokkos::atomic_add(&target, term);
+  }
+}
+
+/// `fetch_add` for setting bits.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T fetch_or(T& target, T bits) {
   if constexpr (one_thread && !gpu_shapes) {

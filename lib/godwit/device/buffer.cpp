@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <memory>
-#include <stdexcept>
 
 namespace godwit {
 
@@ -33,7 +32,7 @@ void discard_pages(std::span<std::byte> memory) {
 std::int64_t buffer_changes() { return discards; }
 
 void throw_out_of_memory(const std::string& label, std::size_t bytes) {
-  throw std::runtime_error("out of memory: " + std::to_string(bytes) + " bytes for the " + label);
+  throw OutOfMemory("out of memory: " + std::to_string(bytes) + " bytes for the " + label);
 }
 
 }  // namespace godwit

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
-#include "godwit/device/backend.hpp"
+#include "godwit/device/fence.hpp"
 
 namespace godwit {
 
@@ -23,7 +24,11 @@ void discard_pages(std::span<std::byte> memory);
 /// size.
 std::int64_t buffer_changes();
 
-/// Throws the error for an allocation that failed.
+/// An allocation has failed.
+class OutOfMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 [[noreturn]] void throw_out_of_memory(const std::string& label, std::size_t bytes);
 
 /// Copies between memory spaces in order with the kernels; it may return before the copy is done.

@@ -10,8 +10,12 @@
 
 namespace godwit {
 
+/// Without this hint, CUDA and HIP pass a kernel's data past 512 bytes through constant memory, and
+/// wait for the last kernel that used it.
+using AsArguments = Kokkos::Experimental::WorkItemProperty::HintLightWeight_t;
+
 /// Kokkos's default index is 32 bits wide on CUDA.
-using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>>;
+using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>, AsArguments>;
 
 /// How many items a thread takes at once. On a CPU it is as many as a mask has bits.
 inline constexpr int chunk_size = gpu_shapes ? 1 : 64;
@@ -29,19 +33,26 @@ inline std::int64_t share_length(std::int64_t count) {
   return gpu_shapes ? 1 : (count + round - 1) / round * chunk_size;
 }
 
-/// Calls `body(first, last)` for each thread's share of [begin, end).
+/// The items [from, to) of each thread's share, counted from its start.
+struct Slab {
+  std::int64_t from = 0;
+  std::int64_t to = std::int64_t{1} << 62;
+};
+
+/// Calls `body(first, last)` for each thread's share of [begin, end), or for a slab of it.
 template <class Body>
 void for_each_share(const Exec& exec, Label label, std::int64_t begin, std::int64_t end,
-                    const Body& body) {
+                    const Body& body, Slab slab = {}) {
   if (begin >= end) return;
   const std::int64_t share = share_length(end - begin);
+  const std::int64_t length = std::min(slab.to, share) - slab.from;
   for_each(
-      exec, label, (end - begin + share - 1) / share,
+      exec, label, (end - begin - slab.from + share - 1) / share,
       KOKKOS_LAMBDA(std::int64_t thread) GODWIT_FLATTEN {
         const Body local = body;  // A copy cannot be aliased, so its members stay in registers.
         // Spelled out for the GPU, so that the compiler can drop the loops over a share.
-        const std::int64_t first = begin + (gpu_shapes ? thread : thread * share);
-        local(first, gpu_shapes ? first + 1 : std::min(first + share, end));
+        const std::int64_t first = begin + (gpu_shapes ? thread : thread * share + slab.from);
+        local(first, gpu_shapes ? first + 1 : std::min(first + length, end));
       });
 }
 

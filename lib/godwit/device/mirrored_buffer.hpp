@@ -26,6 +26,7 @@ class MirroredBuffer final : public Inbox {
   std::span<T> device() const { return device_.span(); }
   std::span<T> mirror() const { return copied_ ? pinned_.span() : device_.span(); }
 
+  bool copied() const { return copied_; }
   bool mirror_on_host() const { return copied_ || !gpu_shapes; }
 
   /// Makes room for `count` items, and keeps the first `keep` of the mirror.
@@ -45,18 +46,26 @@ class MirroredBuffer final : public Inbox {
     pinned_.abandon();
   }
 
+  /// Starts to copy the items [first, first + count). They may be read on the mirror after the next
+  /// fence.
+  void start_to_mirror(std::int64_t first, std::int64_t count, const Exec& exec) const {
+    if (!copied_) return;
+    copy_async<PinnedSpace, DeviceSpace>(mirror().data() + first, device().data() + first, count,
+                                         exec);
+  }
+
   /// Waits for all kernels; then the first `count` items may be read on the mirror.
   void to_mirror(std::int64_t count, const Exec& exec = Exec()) const {
-    if (copied_)
-      copy_async<PinnedSpace, DeviceSpace>(mirror().data(), device().data(), count, exec);
+    start_to_mirror(0, count, exec);
     fence(exec);
   }
 
-  /// Kernels launched from now on see the first `count` items of the mirror, which must be left
-  /// alone until the next fence.
-  void to_device(std::int64_t count, const Exec& exec = Exec()) const {
-    if (copied_)
-      copy_async<DeviceSpace, PinnedSpace>(device().data(), mirror().data(), count, exec);
+  /// Kernels launched from now on see the items [first, first + count) of the mirror, which must be
+  /// left alone until the next fence.
+  void to_device(std::int64_t first, std::int64_t count, const Exec& exec = Exec()) const {
+    if (!copied_) return;
+    copy_async<DeviceSpace, PinnedSpace>(device().data() + first, mirror().data() + first, count,
+                                         exec);
   }
 
   std::span<std::byte> room() override { return std::as_writable_bytes(mirror()); }

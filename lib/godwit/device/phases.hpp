@@ -26,6 +26,7 @@ class Phases {
   struct Entry {
     std::string name;
     double seconds = 0;
+    const char* label = nullptr;  // the text that it was last looked up by
   };
 
   /// One pass through a phase.
@@ -36,8 +37,8 @@ class Phases {
     double seconds;
   };
 
-  /// A phase, for as long as it lives: it is timed, with its kernels, and is a region for Kokkos
-  /// Tools. A phase inside another counts as part of that one.
+  /// A phase, for as long as it lives: it is timed, and is a region for Kokkos Tools. A phase
+  /// inside another counts as part of that one.
   class Scope {
    public:
     Scope(Phases& phases, Label label);
@@ -70,8 +71,13 @@ class Phases {
   }
   const std::vector<Event>& events() const { return events_; }
 
+  /// Whether a phase waits for its kernels. If not, a GPU's time shows in the phase in which the
+  /// host next waits for it.
+  bool exact = false;
+
  private:
   Entry& entry(std::string_view name);
+  Entry& entry(Label label);
 
   std::vector<Entry> entries_;
   Stopwatch clock_;

@@ -2,6 +2,7 @@
 // layout.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -103,6 +104,17 @@ class IntegerList {
   }
   void outdate() const {
     if (generation_ != nullptr) ++*generation_;
+  }
+
+  /// Whether Godwit made the list. Such a list of leavers names no item twice.
+  bool trusted() const { return generation_ != nullptr; }
+
+  /// The entries [first, first + count), or as many of them as there are.
+  IntegerList part(std::int64_t first, std::int64_t count) const {
+    IntegerList list = *this;
+    list.data_ = static_cast<const std::byte*>(data_) + first * stride_ * (wide_ ? 8 : 4);
+    list.size_ = std::min(count, size_ - first);
+    return list;
   }
 
   /// For a list of ranks from a router: the number that its communicator gives this process.

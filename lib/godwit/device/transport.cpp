@@ -19,13 +19,10 @@ Transport agree_on_transport(const Communicator& comm, GpuAware setting,
   return comm.max<std::int64_t>(direct ? 0 : 1) == 0 ? Transport::direct : Transport::through_host;
 }
 
-Transport choose_transport(const Communicator& comm, GpuAware setting, std::string_view protocol) {
+Transport choose_transport(const Communicator& comm, GpuAware setting, Protocol::Memory memory) {
   if (!gpu_shapes) return agree_on_transport(comm, setting, {GpuSupport::yes, {}});
-  // The staged protocol repacks its messages on the host.
-  const bool takes_device_memory = protocol != "staged";
-  // What an MPI says of GPU memory does not cover its neighbourhood collectives.
-  const bool covered_by_query = protocol != "neighbor";
-  if (!takes_device_memory || (!covered_by_query && setting == GpuAware::automatic)) {
+  if (memory == Protocol::Memory::host ||
+      (memory == Protocol::Memory::on_request && setting == GpuAware::automatic)) {
     setting = GpuAware::off;
   }
   const bool ask = on_gpu && setting != GpuAware::off;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "godwit/comm/communicator.hpp"
+#include "godwit/comm/exchange.hpp"
 #include "godwit/device/backend.hpp"
 #include "godwit/device/gpu_support.hpp"
 
@@ -24,9 +23,9 @@ inline constexpr Transport host_transport =
 /// meets an MPI that cannot take device memory on any rank, all throw the same `InputError`.
 Transport agree_on_transport(const Communicator& comm, GpuAware setting, const GpuSupport& support);
 
-/// Collective. The same for this build and this MPI, and for the messages of a protocol or else of
-/// a halo. Kokkos must be running.
+/// Collective. The same for this build and this MPI, and for buffers that may be in such
+/// `memory`. Kokkos must be running.
 Transport choose_transport(const Communicator& comm, GpuAware setting,
-                           std::string_view protocol = {});
+                           Protocol::Memory memory = Protocol::Memory::device);
 
 }  // namespace godwit

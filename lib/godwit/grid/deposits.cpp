@@ -2,10 +2,12 @@
 
 namespace godwit {
 
-Deposits::Deposits(const std::string& name, const Box& block, const Int3& ghost_width,
-                   int components)
+Deposits::Deposits(const std::string& name, const Domain& domain, const Box& block,
+                   const Int3& ghost_width, int components, bool tiled)
     : sums_(name, block, ghost_width, components),
-      copies_(name, block, ghost_width, (cpu_threads() - 1) * components) {}
+      copies_(name, block, ghost_width, (cpu_threads() - 1) * components),
+      tiled_(tiled),
+      plan_(domain, block, block.grown(ghost_width), components) {}
 
 void Deposits::finish() const {
   const auto sums = sums_.view().values;

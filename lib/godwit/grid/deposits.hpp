@@ -4,13 +4,14 @@
 #include <span>
 #include <string>
 
+#include "godwit/grid/deposit_tile.hpp"
 #include "godwit/grid/field.hpp"
 
 namespace godwit {
 
 /// Lets a kernel over particles add to a field of `Deposits` that has `N` components. A GPU adds
-/// atomically. On a CPU an atomic addition costs many plain ones, so each thread has a copy of the
-/// field.
+/// atomically, to a team's tile where it can. On a CPU an atomic addition costs many plain ones, so
+/// each thread has a copy of the field.
 template <int N>
 struct Depositor {
   /// The field to which the thread that has particle `i` adds.
@@ -22,9 +23,20 @@ struct Depositor {
     return field;
   }
 
+  /// The sums of a cell, whose indices are whole numbers, and of those just above it.
+  KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell) const {
+    return field_for(i).at(sums.offset(cell));
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell,
+                                                    const DepositTile<N>& tile) const {
+    return tile.holds(cell) ? tile.sums.at(tile.sums.offset(cell)) : at(i, cell);
+  }
+
   GridView<std::int64_t, N> sums;
   std::int64_t* copies;  // for the threads after the first
   std::int64_t share;    // the particles of each thread
+  bool tiled;
+  TilePlan plan;
 };
 
 /// Adds to a value in a field that a `Depositor` gave.
@@ -42,7 +54,9 @@ class Deposits {
   /// The memory for each component of a cell.
   static int bytes() { return 8 * cpu_threads(); }
 
-  Deposits(const std::string& name, const Box& block, const Int3& ghost_width, int components);
+  /// `tiled` says whether a GPU's teams sum in tiles.
+  Deposits(const std::string& name, const Domain& domain, const Box& block, const Int3& ghost_width,
+           int components, bool tiled);
 
   /// Complete once `finish` has been called.
   FieldView<std::int64_t> sums() const { return sums_.view(); }
@@ -51,7 +65,7 @@ class Deposits {
   /// For one kernel over the particles [0, count).
   template <int N>
   Depositor<N> depositor(std::int64_t count) const {
-    return {sums().grid<N>(), copies_.view().values.data(), share_length(count)};
+    return {sums().grid<N>(), copies_.view().values.data(), share_length(count), tiled_, plan_};
   }
   /// Call it after the last such kernel.
   void finish() const;
@@ -59,6 +73,8 @@ class Deposits {
  private:
   Field<std::int64_t> sums_;
   Field<std::int64_t> copies_;  // one after another; all 0, except from a kernel until `finish`
+  bool tiled_;
+  TilePlan plan_;
 };
 
 }  // namespace godwit

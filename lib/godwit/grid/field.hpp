@@ -76,19 +76,41 @@ class Field {
   Buffer<T> values_;
 };
 
-/// Calls `body(cell)` for the cells of a box, vectorised along x on a CPU. No call may touch what
-/// another writes.
+/// Calls `body(cell)` for the cells [first, last) of a box, vectorised along x on a CPU.
+template <class Body>
+KOKKOS_FORCEINLINE_FUNCTION void visit_cells(const Box& box, std::int64_t first, std::int64_t last,
+                                             const Body& body) {
+  while (first < last) {
+    const Int3 start = box.cell(first);
+    const auto row =
+        static_cast<int>(std::min<std::int64_t>(last - first, box.upper[0] - start[0]));
+    GODWIT_INDEPENDENT_ITERATIONS
+    for (int i = 0; i < row; ++i) body(Int3{start[0] + i, start[1], start[2]});
+    first += row;
+  }
+}
+
+/// Calls `body(cell)` for the cells of a box. No call may touch what another writes.
 template <class Body>
 void for_each_cell(Label label, const Box& box, const Body& body) {
   for_each_share(
       Exec(), label, 0, box.volume(), KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
-        while (first < last) {
-          const Int3 start = box.cell(first);
-          const auto row =
-              static_cast<int>(std::min<std::int64_t>(last - first, box.upper[0] - start[0]));
-          GODWIT_INDEPENDENT_ITERATIONS
-          for (int i = 0; i < row; ++i) body(Int3{start[0] + i, start[1], start[2]});
-          first += row;
+        visit_cells(box, first, last, body);
+      });
+}
+
+/// The same for several boxes, in one launch.
+template <std::size_t N, class Body>
+void for_each_cell(Label label, const std::array<Box, N>& boxes, const Body& body) {
+  std::int64_t cells = 0;
+  for (const Box& box : boxes) cells += box.volume();
+  for_each_share(
+      Exec(), label, 0, cells, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
+        for (std::size_t b = 0; b < N && last > 0; ++b) {
+          const std::int64_t volume = boxes[b].volume();
+          visit_cells(boxes[b], first > 0 ? first : 0, last < volume ? last : volume, body);
+          first -= volume;
+          last -= volume;
         }
       });
 }

@@ -25,7 +25,7 @@ struct Cell {
 /// which only one cell is stored, that cell is its own neighbour.
 template <class T, int N>
 struct GridView {
-  GridView(T* first, const Box& stored_cells) : values(first), stored(stored_cells) {
+  GODWIT_INLINE GridView(T* first, const Box& stored_cells) : values(first), stored(stored_cells) {
     std::int64_t stride = N;
     for (int d = 0; d < 3; ++d) {
       next[d] = stored.extent(d) > 1 ? stride : 0;

@@ -12,9 +12,10 @@
 namespace godwit {
 namespace {
 
-void require_fit(const Communicator& comm, const Decomposition& blocks, const Ghosts& ghosts,
-                 const std::vector<StridedArray>& arrays) {
-  std::uint64_t arguments = 0;  // a hash of all that ranks must agree on
+void require_fit(const Communicator& comm, const Decomposition& blocks,
+                 const HaloSettings& settings, const std::vector<StridedArray>& arrays) {
+  const Ghosts& ghosts = settings.ghosts;
+  std::uint64_t arguments = settings.piece_bytes;  // a hash of all that ranks must agree on
   comm.agree<InputError>([&] {
     blocks.require_ranks_of(comm.get());
     const Box block = blocks.block(comm.rank());
@@ -50,9 +51,11 @@ void require_fit(const Communicator& comm, const Decomposition& blocks, const Gh
 
 Halo::Halo(MPI_Comm comm, const Decomposition& blocks, const HaloSettings& settings,
            const std::vector<StridedArray>& arrays, std::any owners)
-    : owners_(std::move(owners)), log_(settings.log) {
+    : owners_(std::move(owners)),
+      piece_words_(std::clamp(settings.piece_bytes, word_bytes, max_piece_bytes) / word_bytes),
+      log_(settings.log) {
   const Communicator ranks(comm);
-  require_fit(ranks, blocks, settings.ghosts, arrays);
+  require_fit(ranks, blocks, settings, arrays);
   const HaloPlan plan(ranks, blocks, settings.ghosts);
   for (const StridedArray& array : arrays) {
     const FieldRows& field = fields_.emplace_back(ranks, array, plan.stored);
@@ -64,10 +67,11 @@ Halo::Halo(MPI_Comm comm, const Decomposition& blocks, const HaloSettings& setti
   lay_out(ghosts_, plan.remote, transport);
   lay_out(shared_, plan.shared, transport);
   const bool on_host = ghosts_.buffer->mirror_on_host();
+  const std::int64_t piece = ghosts_.buffer->copied() ? piece_words_ * word_bytes : max_piece_bytes;
   fill_.emplace(ranks, shared_.buffer->room(), shared_.messages, ghosts_.buffer->room(),
-                ghosts_.messages, on_host);
+                ghosts_.messages, on_host, piece);
   sum_.emplace(ranks, ghosts_.buffer->room(), ghosts_.messages, shared_.buffer->room(),
-               shared_.messages, on_host);
+               shared_.messages, on_host, piece);
 }
 
 Halo::~Halo() {
@@ -103,14 +107,39 @@ void Halo::move(const Exec& exec, Label label, RowMove how, const std::vector<Bu
   }
 }
 
+// The first piece is on the host. Each later one is copied while the one before it is sent.
+void Halo::send_in_pieces(const Exec& exec, const MirroredBuffer<std::uint64_t>& buffer,
+                          PersistentExchange& exchange) const {
+  const std::int64_t words = std::ssize(buffer.device());
+  std::int64_t ready = piece_words_;
+  const auto start_next_copy = [&] {
+    if (ready < words) buffer.start_to_mirror(ready, std::min(piece_words_, words - ready), exec);
+  };
+  const auto make_ready = [&](std::int64_t end) {
+    while (ready * word_bytes < end) {
+      fence(exec);
+      ready += piece_words_;
+      start_next_copy();
+    }
+  };
+  start_next_copy();
+  exchange.start(std::cref(make_ready));
+}
+
 void Halo::send(const Exec& exec, const Side& side, PersistentExchange& exchange) {
   if (under_way_ != nullptr) throw std::logic_error("a halo's last exchange has not been finished");
-  // MPI is about to write to the buffer that the last unpacking reads.
-  if (on_gpu && unpacking_on_) fence(*unpacking_on_);
-  const auto words = side.buffer->device();
-  move(exec, "halo: pack", RowMove::copy_out, side.rows, words.data());
-  side.buffer->to_mirror(std::ssize(words), exec);
-  exchange.start();
+  unpacking_.order_before(exec);
+  const MirroredBuffer<std::uint64_t>& buffer = *side.buffer;
+  const std::int64_t words = std::ssize(buffer.device());
+  move(exec, "halo: pack", RowMove::copy_out, side.rows, buffer.device().data());
+  // The fence after the first piece also ends the last unpacking, whose buffer MPI now writes to.
+  const std::int64_t first_piece = buffer.copied() ? std::min(words, piece_words_) : words;
+  if (!ghosts_.messages.empty() || !shared_.messages.empty()) buffer.to_mirror(first_piece, exec);
+  if (first_piece == words) {
+    exchange.start();
+  } else {
+    send_in_pieces(exec, buffer, exchange);
+  }
   under_way_ = &exchange;
   if (log_ != nullptr) log_->count(side.messages);
 }
@@ -118,10 +147,22 @@ void Halo::send(const Exec& exec, const Side& side, PersistentExchange& exchange
 void Halo::receive(const Exec& exec, const Side& side, PersistentExchange& exchange) {
   if (under_way_ != &exchange)
     throw std::logic_error("a halo has not started this kind of exchange");
-  exchange.finish();
+  local_moves_.order_before(exec);
+  const MirroredBuffer<std::uint64_t>& buffer = *side.buffer;
+  const std::int64_t words = std::ssize(buffer.device());
+  std::int64_t uploaded = 0;
+  const auto upload = [&](std::int64_t arrived_bytes) {
+    const std::int64_t end = arrived_bytes / word_bytes;
+    if (end - uploaded < piece_words_ && end < words) return;
+    buffer.to_device(uploaded, end - uploaded, exec);
+    uploaded = end;
+  };
+  if (buffer.copied()) {
+    exchange.finish(std::cref(upload));
+  } else {
+    exchange.finish();
+  }
   under_way_ = nullptr;
-  side.buffer->to_device(std::ssize(side.buffer->device()), exec);
-  if (on_gpu) unpacking_on_ = exec;
 }
 
 void Halo::progress() {
@@ -131,13 +172,14 @@ void Halo::progress() {
 void Halo::start_fill(const Exec& exec) {
   send(exec, shared_, *fill_);
   move(exec, "halo: fill from own cells", RowMove::copy_in, local_rows_, nullptr);
-  if (on_gpu) fence(exec);  // The finish may be on another instance.
+  local_moves_.note(exec);
 }
 
 void Halo::finish_fill(const Exec& exec) {
   receive(exec, ghosts_, *fill_);
   move(exec, "halo: fill from messages", RowMove::copy_in, ghosts_.rows,
        ghosts_.buffer->device().data());
+  unpacking_.note(exec);
 }
 
 void Halo::start_sum(const Exec& exec) {
@@ -147,12 +189,13 @@ void Halo::start_sum(const Exec& exec) {
   }
   send(exec, ghosts_, *sum_);
   move(exec, "halo: add own ghosts", RowMove::add_out, local_rows_, nullptr);
-  if (on_gpu) fence(exec);
+  local_moves_.note(exec);
 }
 
 void Halo::finish_sum(const Exec& exec) {
   receive(exec, shared_, *sum_);
   move(exec, "halo: add messages", RowMove::add_in, shared_.rows, shared_.buffer->device().data());
+  unpacking_.note(exec);
 }
 
 }  // namespace godwit

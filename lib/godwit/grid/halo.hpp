@@ -17,6 +17,8 @@ struct HaloSettings {
   Ghosts ghosts;
   GpuAware gpu_aware = GpuAware::automatic;
   TrafficLog* log = nullptr;  // counts the messages, if it is given
+  /// Messages go through host memory in pieces of this size, so that copying and sending overlap.
+  std::int64_t piece_bytes = 4 << 20;
 };
 
 /// The halo exchange of some fields: one message to each neighbour for all fields together, over
@@ -68,6 +70,8 @@ class Halo {
   void lay_out(Side& side, const HaloPlan::Boxes& boxes, Transport transport) const;
   void move(const Exec& exec, Label label, RowMove how, const std::vector<Buffer<Row>>& rows,
             void* buffer) const;
+  void send_in_pieces(const Exec& exec, const MirroredBuffer<std::uint64_t>& buffer,
+                      PersistentExchange& exchange) const;
   void send(const Exec& exec, const Side& side, PersistentExchange& exchange);
   void receive(const Exec& exec, const Side& side, PersistentExchange& exchange);
 
@@ -79,7 +83,9 @@ class Halo {
   std::optional<PersistentExchange> fill_;
   std::optional<PersistentExchange> sum_;
   PersistentExchange* under_way_ = nullptr;
-  std::optional<Exec> unpacking_on_;  // where the last unpacking was launched
+  std::int64_t piece_words_;
+  Launches local_moves_;
+  Launches unpacking_;
   TrafficLog* log_;
 };
 

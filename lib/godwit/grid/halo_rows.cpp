@@ -8,12 +8,16 @@
 namespace godwit {
 namespace {
 
+/// Neighbouring GPU threads share a row, so that their accesses coalesce. Rows are cut so short
+/// that each thread has a few words.
+constexpr int threads_per_row = gpu_shapes ? 8 : 1;
+constexpr std::int64_t longest_row = gpu_shapes ? 4 * threads_per_row : std::int64_t{1} << 62;
+
 /// The words of a row lie `step` apart in the field, and `far_step` apart in `far`.
 template <class T, bool Adds, bool Outwards>
 void move_rows(const Exec& exec, Label label, std::span<const Row> rows, T* field,
                std::int64_t step, T* far, std::int64_t far_step) {
-  // Neighbouring GPU threads share a row, so that their accesses coalesce.
-  constexpr int threads = gpu_shapes ? 8 : 1;
+  constexpr int threads = threads_per_row;
   T* const to = Outwards ? far : field;
   const T* const from = Outwards ? field : far;
   const std::int64_t to_step = Outwards ? far_step : step;
@@ -29,8 +33,8 @@ void move_rows(const Exec& exec, Label label, std::span<const Row> rows, T* fiel
             GODWIT_INDEPENDENT_ITERATIONS
             for (std::int64_t k = thread % threads; k < row.words; k += threads) {
               if constexpr (Adds) {
-                fetch_add(target[k * to_stride],
-                          source[k * from_stride]);  // A cell may have many ghosts.
+                add_atomically(target[k * to_stride],
+                               source[k * from_stride]);  // A cell may have many ghosts.
               } else {
                 target[k * to_stride].bits = source[k * from_stride].bits;
               }
@@ -79,7 +83,9 @@ void FieldRows::for_each_row(const Box& box, const Visit& visit) const {
   for (int level = outer; level < dimensions; ++level) rows *= extents[order_[level]];
   PerDimension index{};
   for (std::int64_t offset = 0; rows-- > 0;) {
-    visit(offset, words);
+    for (std::int64_t at = 0; at < words; at += longest_row) {
+      visit(offset + at * strides_[order_[0]], std::min(longest_row, words - at));
+    }
     for (int level = outer; level < dimensions; ++level) {
       const int d = order_[level];
       offset += strides_[d];

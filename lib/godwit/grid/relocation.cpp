@@ -44,7 +44,7 @@ void relocate(std::span<const Field<double>> from, const Decomposition& old_bloc
   MirroredBuffer<double> inbox("relocated cells", transport,
                                (new_block.volume() - kept.volume()) * components);
   const auto received = exchange.exchange(std::as_bytes(outbox.mirror()), sends, inbox);
-  inbox.to_device(std::ssize(inbox.device()));
+  inbox.to_device(0, std::ssize(inbox.device()));
   for (const Message& message : received) {
     const Box box = old_blocks.block(message.rank).intersection(new_block);
     for_each_part(to, box, inbox.device().subspan(message.offset / word_bytes),

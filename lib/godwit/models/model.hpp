@@ -86,6 +86,9 @@ class Model {
   virtual Hints hints() const { return {}; }
   virtual std::vector<Quantity> quantities() const { return {}; }
   virtual double dt() const = 0;
+  /// The furthest that a particle can move in a step along each axis, if there is such a bound. The
+  /// `adjacent` protocol needs it.
+  virtual std::optional<Real3> longest_move() const { return std::nullopt; }
 
   /// How many particles there are at the start, of all species.
   virtual std::int64_t particle_count() const = 0;

@@ -16,7 +16,8 @@ namespace godwit {
 /// which rank or thread draws them, or when. Each use has a stream of its own.
 class Random {
  public:
-  Random(std::uint64_t seed, std::uint64_t stream) : seed_(seed), stream_(stream) {}
+  KOKKOS_INLINE_FUNCTION Random(std::uint64_t seed, std::uint64_t stream)
+      : seed_(seed), stream_(stream) {}
 
   /// Four numbers, uniform in [0, 1).
   KOKKOS_FORCEINLINE_FUNCTION std::array<double, 4> uniform(std::uint64_t id) const {

@@ -1,14 +1,12 @@
 #include "godwit/models/state.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
 #include "godwit/comm/nbx.hpp"
+#include "godwit/domain/reach.hpp"
 #include "godwit/grid/relocation.hpp"
 #include "godwit/models/chunks.hpp"
 #include "godwit/models/drivers.hpp"
@@ -16,24 +14,6 @@
 namespace godwit {
 namespace {
 
-[[noreturn]] void throw_lost(const Columns& particles, std::int64_t i) {
-  std::array<double, first_attribute_column> values{};
-  for (int column = 0; column < first_attribute_column; ++column) {
-    copy_async<Kokkos::HostSpace, DeviceSpace>(
-        &values[column], particles.words.data() + column * particles.stride + i, 1);
-  }
-  fence();
-  throw std::runtime_error(fmt::format(
-      "particle {} is at [{}], which is not finite or is over {:.0g} domain lengths away",
-      std::bit_cast<std::uint64_t>(values[id_column]),
-      fmt::join(std::span(values).subspan(position_column, 3), ", "), Axis::max_lengths_away));
-}
-
-struct CountOne {
-  KOKKOS_INLINE_FUNCTION Tally operator()(const Columns& /*particles*/, std::int64_t /*i*/) const {
-    return Tally::of(1);
-  }
-};
 struct HashId {
   KOKKOS_INLINE_FUNCTION Tally operator()(const Columns& particles, std::int64_t i) const {
     return Tally::of_hash(hash_id(particles.id(i)));
@@ -43,19 +23,34 @@ struct HashId {
 }  // namespace
 
 State::State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
-             Schema schema, const ExchangeSettings& settings)
+             Schema schema, const ExchangeSettings& settings,
+             const std::optional<Real3>& longest_move)
     : comm(parent.duplicate()),
       domain(whole),
       blocks(std::move(decomposition)),
       block(blocks.block(comm.rank())),
-      bounds(domain, block),
       species(schema.species.begin(), schema.species.end()),
       totals(schema.totals.size()),
       schema_(std::move(schema)),
       settings_(settings),
+      longest_move_(longest_move),
       router_(comm.get(), domain, blocks) {
-  for (const Particles& particles : species)
-    distributors_.try_emplace(particles.columns().count, comm.get(), settings);
+  connect();
+}
+
+void State::connect() {
+  ExchangeSettings settings = settings_;
+  if (longest_move_ && find_protocol(settings.protocol).needs_partners) {
+    settings.options.partners =
+        ranks_near(domain, blocks, block, cells_within(domain, *longest_move_));
+  }
+  const auto inspect = [this](const Particles& particles, const IntegerList& leavers) {
+    if (!domain.has(Boundary::absorb)) return;
+    add_absorbed(particles, leavers, HashId{}, absorbed.ids);
+    if (model_inspector_) model_inspector_(particles, leavers);
+  };
+  migration_.emplace(comm, settings, species, router_, phases, inspect);
+  counted_ = {};
 }
 
 std::vector<Field<double>> State::make_fields(const Box& for_block) const {
@@ -85,63 +80,43 @@ void State::move_to(Decomposition new_blocks) {
   }
   blocks = std::move(new_blocks);
   router_ = Router(comm.get(), domain, blocks);
-  bounds = router_.bounds();
-  for (Particles& particles : species) {
-    // Far more particles may move now than in a step, so their buffers are not kept.
-    Distributor once(comm.get(), {.gpu_aware = settings_.gpu_aware});
-    Phases untimed;
-    send(once, particles, push_from(particles, 0, StayPut{}), untimed);
-    particles.trim();
-  }
+  if (find_protocol(settings_.protocol).needs_partners) connect();
+  Migration once(comm, {.gpu_aware = settings_.gpu_aware, .part_bytes = settings_.part_bytes},
+                 species, router_, phases, {});
+  for (Particles& particles : species) push_into(once, particles, 0, StayPut{});
+  once.finish();
+  for (Particles& particles : species) particles.trim();
 }
 
-void State::send(Distributor& distributor, Particles& particles, const Leavers& leavers,
-                 Phases& timer) {
-  const Exec exec;
-  timer("pack", [&] {
-    const IntegerList destinations =
-        router_.destinations(exec, leavers.indices, particles.positions());
-    try {
-      distributor.start(exec, particles.size(), leavers.indices, destinations, particles.view());
-    } catch (const InvalidDestination& error) {
-      throw_lost(particles.columns(), error.item);
-    }
-  });
-  const std::int64_t count = timer("exchange", [&] { return distributor.wait(); });
-  timer("unpack", [&] {
-    particles.reserve(count);
-    particles.resize(distributor.finish(exec, particles.view()));
-  });
+void State::finish_migration() {
+  migration_->finish();
+  absorbed_sums_.collect();
+  const ItemStream::Summary& summary = migration_->stream().summary();
+  const Traffic traffic = migration_->stream().traffic();
+  absorbed.count += Tally::of(summary.items_deleted);
+  sent.particles += summary.items_sent;
+  sent.partners += std::ssize(summary.sends);
+  sent.traffic.messages += traffic.messages - counted_.messages;
+  sent.traffic.bytes += traffic.bytes - counted_.bytes;
+  counted_ = traffic;
+  migration_log.count(summary.sends);
 }
 
 void State::migrate(Particles& particles, const Leavers& leavers) {
   if (leavers.species != &particles || leavers.version != particles.version()) {
     throw std::logic_error("a migration was given leavers that are not those of the last push");
   }
-  absorbed.count += tally_absorbed(leavers, CountOne{});
-  absorbed.ids += tally_absorbed(leavers, HashId{});
-  Distributor& distributor = distributors_.at(particles.columns().count);
-  const Traffic before = distributor.traffic();
-  send(distributor, particles, leavers, phases);
-
-  for (const Message& message : distributor.sends()) {
-    sent.particles += message.bytes / (word_bytes * particles.columns().count);
-  }
-  sent.partners += std::ssize(distributor.sends());
-  sent.traffic.messages += distributor.traffic().messages - before.messages;
-  sent.traffic.bytes += distributor.traffic().bytes - before.bytes;
-  migration_log.count(distributor.sends());
+  migration_->join(particles);
+  finish_migration();
 }
 
-void State::migrate(Particles& particles) { migrate(particles, push(particles, StayPut{})); }
-
-void State::send_leavers(Particles& particles, const Leavers& leavers) {
-  Phases untimed;
-  send(distributors_.at(particles.columns().count), particles, leavers, untimed);
+void State::migrate(Particles& particles) {
+  push_and_send(particles, StayPut{});
+  finish_migration();
 }
 
 void State::trim() {
-  for (auto& [columns, distributor] : distributors_) distributor.trim();
+  migration_->trim();
   for (Particles& particles : species) particles.trim();
 }
 
@@ -150,19 +125,20 @@ void State::trim() {
 void State::add_in_batches(Particles& particles, std::int64_t count, const Batch& make) {
   // Every rank then writes to every other, which only a small job can afford to do directly.
   constexpr int many_ranks = 64;
-  Distributor once(comm.get(), {comm.size() >= many_ranks ? "staged" : "nbx", settings_.options,
-                                settings_.gpu_aware});
-  Phases untimed;
+  Migration once(
+      comm, {comm.size() >= many_ranks ? "staged" : "nbx", settings_.options, settings_.gpu_aware},
+      {&particles, 1}, router_, phases, {});
   constexpr std::int64_t batch = on_gpu ? 1 << 20 : 1 << 15;
-  Partition{count, comm.size()}.for_each_batch(
-      comm.rank(), batch, [&](std::int64_t number, std::int64_t added) {
-        const std::int64_t first = particles.size();
-        particles.resize(first + added);
-        make(first, number);
-        created.count += Tally::of(added);
-        created.ids += hash_ids(particles, first);
-        send(once, particles, push_from(particles, first, StayPut{}), untimed);
-      });
+  Partition{count, comm.size()}.for_each_batch(comm.rank(), batch,
+                                               [&](std::int64_t number, std::int64_t added) {
+                                                 const std::int64_t first = particles.size();
+                                                 particles.resize(first + added);
+                                                 make(first, number);
+                                                 created.count += Tally::of(added);
+                                                 created.ids += hash_ids(particles, first);
+                                                 push_into(once, particles, first, StayPut{});
+                                                 once.finish();
+                                               });
 }
 
 std::int64_t State::particle_count() const {
@@ -175,7 +151,10 @@ HaloSettings State::halo_settings(TrafficLog* log) const {
   const auto edge = [&](int d) {
     return domain[d].boundary == Boundary::periodic ? Edge::periodic : Edge::mirror;
   };
-  return {{schema_.ghost_width, per_axis(edge)}, settings_.gpu_aware, log};
+  return {{schema_.ghost_width, per_axis(edge)},
+          settings_.gpu_aware,
+          log,
+          std::max<std::int64_t>(settings_.part_bytes / 4, word_bytes)};
 }
 
 void State::fill_ghosts() const {

@@ -2,22 +2,20 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "godwit/comm/communicator.hpp"
 #include "godwit/comm/partition.hpp"
 #include "godwit/comm/tally.hpp"
-#include "godwit/device/phases.hpp"
+#include "godwit/device/deferred_sums.hpp"
 #include "godwit/grid/field.hpp"
 #include "godwit/grid/halo.hpp"
 #include "godwit/math/fixed_point.hpp"
 #include "godwit/models/history.hpp"
-#include "godwit/particles/distributor.hpp"
+#include "godwit/models/migration.hpp"
 #include "godwit/particles/push.hpp"
-#include "godwit/particles/router.hpp"
 
 namespace godwit {
 
@@ -34,9 +32,13 @@ struct Schema {
 /// One rank's part of a simulation, and the means to move it between ranks.
 class State {
  public:
-  /// Collective. There are no particles yet, and the fields are not allocated.
+  /// Collective. There are no particles yet, and the fields are not allocated. `longest_move` is
+  /// how far a particle can go in a step along each axis; a protocol that needs partners needs
+  /// that.
   State(const Communicator& parent, const Domain& whole, Decomposition decomposition, Schema schema,
-        const ExchangeSettings& settings);
+        const ExchangeSettings& settings, const std::optional<Real3>& longest_move = {});
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
 
   /// Allocates the fields, and room for each species' share of the particles. It does not
   /// communicate.
@@ -45,43 +47,43 @@ class State {
   /// Collective. Moves the particles, and the fields' own cells, to new blocks.
   void move_to(Decomposition new_blocks);
 
-  /// Moves a species by `mover` (see `Push`) as the phase "push", and returns its leavers.
+  /// Collective. Moves a species by `mover` (see `Push`) as the phase "push", and starts to send
+  /// its leavers. Other species may follow, and travel in the same round. Until `finish_migration`,
+  /// no store may be used in any other way.
+  template <class Mover>
+  void push_and_send(Particles& particles, const Mover& mover) {
+    if (!migration_->can_join()) finish_migration();
+    push_into(*migration_, particles, 0, mover);
+  }
+  /// Collective, and optional. Sends the last leavers, so that they travel during other work.
+  void send_last_leavers() { migration_->send_rest(); }
+  /// Collective. Afterwards every particle is with its owner. Throws, on this rank alone, if a
+  /// particle's position is lost.
+  void finish_migration();
+
+  /// The push alone, which returns its leavers.
   template <class Mover>
   Leavers push(Particles& particles, const Mover& mover) {
-    return phases("push", [&] { return push_from(particles, 0, mover); });
+    const Phases::Scope phase(phases, "push");
+    push_slab(particles, 0, mover, {});
+    return {particles.leaver_list().read(), &particles, particles.version()};
   }
-
-  /// The same for the particles from `first` on, and not as a phase. It is defined in drivers.hpp.
-  template <class Mover>
-  Leavers push_from(Particles& particles, std::int64_t first, const Mover& mover);
-
-  /// Collective. Takes the leavers to their owners, as the phases "pack", "exchange" and "unpack".
-  /// Throws `std::logic_error` unless they are those of the species' last push. Throws, on this
-  /// rank alone, if a particle's position is lost.
+  /// Collective. The migration alone. Throws `std::logic_error` unless the leavers are those of the
+  /// species' last push.
   void migrate(Particles& particles, const Leavers& leavers);
   /// The same after positions were changed in any way, at the cost of a sweep to find the leavers.
   void migrate(Particles& particles);
 
-  /// Combines `term(columns, i)` over those leavers that a wall is about to absorb, as part of the
-  /// phase "pack".
+  /// From now on, adds `term(columns, i)` to one of `totals` for each particle that a wall absorbs.
   template <class Term>
-  Tally tally_absorbed(const Leavers& leavers, const Term& term) {
-    if (!domain.has(Boundary::absorb)) return {};
-    const Phases::Scope phase(phases, "pack");
-    const Columns columns = leavers.species->columns();
-    const IntegerList indices = leavers.indices;
-    const Domain whole = domain;
-    return tally(
-        "particles: sum over the absorbed", indices.size(), KOKKOS_LAMBDA(std::int64_t k) {
-          return whole.contains(columns.position(indices[k])) ? Tally{} : term(columns, indices[k]);
-        });
+  void sum_over_absorbed(int total, const Term& term) {
+    model_inspector_ = [this, total, term](const Particles& particles, const IntegerList& leavers) {
+      add_absorbed(particles, leavers, term, totals[total]);
+    };
   }
 
   /// After a step: gives back the memory that the particles and their messages no longer need.
   void trim();
-
-  /// Collective. A migration outside any step, which is neither timed nor counted.
-  void send_leavers(Particles& particles, const Leavers& leavers);
 
   /// Collective. Adds `count` particles, each on its owner. `make` is called with the store grown
   /// by a batch: from its index `first` on, it is to hold the particles from `number` on, out of
@@ -104,8 +106,8 @@ class State {
   Domain domain;
   Decomposition blocks;
   Box block;
-  BlockBounds bounds;  // of the positions in the block
   Phases phases;
+  bool tiled_deposits = true;  // on a GPU
 
   std::int64_t step = 0;
   std::vector<Particles> species;
@@ -130,15 +132,50 @@ class State {
   TrafficLog migration_log;
   TrafficLog halo_log;
 
+  /// A part of the above. It is public since nvcc allows no kernel in a private function.
+  template <class Term>
+  void add_absorbed(const Particles& particles, const IntegerList& leavers, const Term& term,
+                    Tally& total) {
+    const Columns columns = particles.columns();
+    const Domain whole = domain;
+    absorbed_sums_.add(
+        "particles: sum over the absorbed", leavers.size(),
+        KOKKOS_LAMBDA(std::int64_t k) {
+          return whole.contains(columns.position(leavers[k])) ? Tally{} : term(columns, leavers[k]);
+        },
+        total);
+  }
+
  private:
+  /// Pushes a slab of the particles from `first` on. It is defined in drivers.hpp.
+  template <class Mover>
+  void push_slab(Particles& particles, std::int64_t first, const Mover& mover, Slab slab);
+
+  template <class Mover>
+  void push_into(Migration& migration, Particles& particles, std::int64_t first,
+                 const Mover& mover) {
+    migration.join(particles);
+    const std::int64_t share = share_length(particles.size() - first);
+    for (Slab slab{0, 0};; migration.follow_slab(particles)) {
+      slab = {slab.to, slab.to + migration.slab_length(particles)};
+      phases("push", [&] { push_slab(particles, first, mover, slab); });
+      if (slab.to >= share) return;
+    }
+  }
+
+  /// Collective. For the steps, on the current blocks.
+  void connect();
   std::vector<Field<double>> make_fields(const Box& for_block) const;
   HaloSettings halo_settings(TrafficLog* log) const;
-  void send(Distributor& distributor, Particles& particles, const Leavers& leavers, Phases& timer);
 
   Schema schema_;
   ExchangeSettings settings_;
+  std::optional<Real3> longest_move_;
   Router router_;
-  std::map<int, Distributor> distributors_;  // for the steps, by the columns of a species
+  std::optional<Migration> migration_;
+  Traffic counted_;  // of that migration's
+  Migration::Inspector model_inspector_;
+  DeferredSums absorbed_sums_;
 };
 
 /// The sum of the hashes of the ids of the particles from `first` on.

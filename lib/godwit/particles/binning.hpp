@@ -23,6 +23,7 @@ class InvalidDestination : public std::invalid_argument {
         item(index) {}
 
   std::int64_t item;
+  int kind = 0;  // of item, in an `ItemStream`
 };
 
 /// A counting sort of leavers by destination. It keeps a counter for every rank, but touches only
@@ -38,29 +39,40 @@ class Binning {
 
   explicit Binning(int ranks);
 
-  /// Sorts, and waits for the result. Throws `std::invalid_argument` unless the leavers are
-  /// distinct indices below `items`, each with a valid destination. The bins are valid until the
-  /// next call.
-  std::span<const Bin> sort(const Exec& exec, std::int64_t items, const IntegerList& leavers,
-                            const IntegerList& destinations);
+  /// Launches the test that a whole list names no item twice. The next `bins` gives the result.
+  void check_distinct(const Exec& exec, std::int64_t items, const IntegerList& leavers);
 
-  /// On the device: a copy of the leavers, and the place of each in the order of the bins.
-  const std::int64_t* leavers() const { return leavers_.span().data(); }
+  /// Launches the sort. It also writes a copy of the leavers to `copy`, on the device, in which
+  /// every index is below `items` even if the list has a fault.
+  void sort(const Exec& exec, std::int64_t items, const IntegerList& leavers,
+            const IntegerList& destinations, std::int64_t* copy);
+
+  /// On the device: the place of each leaver in the order of the bins.
   const std::int64_t* places() const { return places_.span().data(); }
+
+  /// After a fence: the bins, until the next sort. Throws `std::invalid_argument` if a leaver was
+  /// no item or was listed twice, or if a destination was not valid.
+  std::span<const Bin> bins();
 
   /// Frees the lists, which are as long as the most leavers that there have been.
   void shrink();
 
+  /// One of the items that have some fault, if any has.
+  struct Fault {
+    std::int64_t found;
+    std::int64_t item;
+  };
+
  private:
   int ranks_;
-  Buffer<std::int64_t> leavers_;
   Buffer<std::int64_t> places_;
-  Buffer<int> slots_;             // for each leaver: its destination's index in the next two
-  Buffer<std::int64_t> counts_;   // all 0 between calls
-  Buffer<std::int64_t> next_;     // where the next leaver goes
-  Buffer<std::int64_t> scratch_;  // the bins in use, and whether the leavers are out of order
-  Buffer<std::uint32_t> seen_;    // a bit for each item; all 0 between calls
-  MirroredBuffer<Bin> bins_;      // those in use, then an empty one
+  Buffer<int> slots_;  // for each leaver: its destination plus 1, an index to the next two
+  Buffer<std::int64_t> counts_;    // all 0 between sorts
+  Buffer<std::int64_t> starts_;    // of the bins
+  Buffer<int> slots_in_use_;       // how many there are, and then those
+  Buffer<std::uint32_t> seen_;     // whether the list is out of order, then a bit for each item
+  Buffer<Bin, PinnedSpace> bins_;  // those in use, then an empty one
+  Buffer<Fault, PinnedSpace> faults_;
 };
 
 }  // namespace godwit

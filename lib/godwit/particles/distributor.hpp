@@ -2,24 +2,13 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "godwit/comm/exchange.hpp"
-#include "godwit/particles/binning.hpp"
-#include "godwit/particles/records.hpp"
+#include "godwit/particles/item_stream.hpp"
 
 namespace godwit {
-
-struct ExchangeSettings {
-  std::string protocol = "nbx";  // one of `protocol_names()`
-  ExchangeOptions options{};
-  GpuAware gpu_aware = GpuAware::automatic;
-};
 
 /// Moves items, such as particles, to any ranks, at a cost in proportion to those that leave and
 /// arrive. An item is one index along the first dimension of some Views, which may hold any
@@ -31,10 +20,8 @@ struct ExchangeSettings {
 class Distributor {
  public:
   /// Collective. All ranks throw `InputError` unless they give the same, valid settings.
-  explicit Distributor(MPI_Comm comm, const ExchangeSettings& settings = {});
-  Distributor(const Distributor&) = delete;
-  Distributor& operator=(const Distributor&) = delete;
-  ~Distributor();
+  explicit Distributor(MPI_Comm comm, const ExchangeSettings& settings = {})
+      : stream_(comm, settings, /*kinds=*/1) {}
 
   /// Packs and sends the item `leavers[k]` to the rank `destinations[k]`, or deletes it if that is
   /// `no_rank`. The Views hold `count` items. Both lists are copied. Until `finish`, the items that
@@ -47,13 +34,13 @@ class Distributor {
   }
 
   /// Lets the messages advance.
-  void progress() { exchange_->progress(); }
+  void progress() { stream_.progress(/*may_wait=*/false); }
 
   /// Waits for the messages, and returns how many items there will be. It is optional, for a caller
   /// that makes the room itself.
   std::int64_t wait() {
     const std::int64_t count = receive();
-    migration_->caller_may_resize = true;
+    caller_may_resize_ = true;
     return count;
   }
 
@@ -65,10 +52,9 @@ class Distributor {
   [[nodiscard]] std::int64_t finish(const Exec& exec, Views&&... views) {
     const std::int64_t count = receive();
     require_same_views(std::array{StridedArray(views)...});
-    migration_->caller_may_resize = true;  // in case one of them cannot grow
+    caller_may_resize_ = true;  // in case one of them cannot grow
     (make_room<Views>(exec, views, count), ...);
-    unpack(exec, std::array{StridedArray(views)...});
-    return count;
+    return stream_.finish(exec, 0, std::array{StridedArray(views)...});
   }
 
   /// `start` and `finish`.
@@ -80,27 +66,17 @@ class Distributor {
     return finish(exec, std::forward<Views>(views)...);
   }
 
-  /// The messages of the last `start`, as if each went straight to its destination.
-  std::span<const Message> sends() const { return sends_; }
+  /// The bytes that the last `start` had for each other rank.
+  std::span<const Message> sends() const { return stream_.summary().sends; }
   /// What the protocol has really sent, in all migrations.
-  Traffic traffic() const { return exchange_->traffic(); }
+  Traffic traffic() const { return stream_.traffic(); }
 
   /// Call it between migrations, such as once a step. It frees a large buffer unless much of that
   /// was needed both since the last call and before it: steady traffic keeps its buffers, a burst
   /// does not.
-  void trim();
+  void trim() { stream_.trim(); }
 
  private:
-  /// A buffer of records, and the most words that it has held since the last two calls of `trim`.
-  struct Mailbox {
-    Mailbox(const std::string& label, Transport transport);
-    bool trim();
-
-    MirroredBuffer<std::uint64_t> words;
-    std::int64_t recent_use = 0;
-    std::int64_t earlier_use = 0;
-  };
-
   template <class Given>
   static void make_room(const Exec& exec, std::remove_reference_t<Given>& view,
                         std::int64_t count) {
@@ -126,31 +102,12 @@ class Distributor {
             const IntegerList& destinations, std::span<const StridedArray> arrays);
   std::int64_t receive();
   void require_same_views(std::span<const StridedArray> arrays) const;
-  void unpack(const Exec& exec, std::span<const StridedArray> arrays);
-  void place(const Exec& exec, std::uint64_t* records, std::int64_t count,
-             std::int64_t placed) const;
 
-  Communicator comm_;
-  std::unique_ptr<SparseExchange> exchange_;
-  Binning binning_;
-  RecordLayout layout_;
-  Mailbox outbox_;
-  Mailbox inbox_;
-  Buffer<std::int64_t> hole_lists_;
-  std::vector<Message> sends_;
-  std::optional<std::uint64_t> signature_;      // of the items, from the first migration on
+  ItemStream stream_;
+  // The migration that is under way.
   std::vector<const std::byte*> started_with_;  // the Views' memory
-  std::optional<Exec> unpacking_on_;            // where the last unpacking was launched
-
-  /// The migration that is under way.
-  struct Migration {
-    std::int64_t count;  // of items, at the start
-    std::int64_t leavers;
-    Binning::Bin to_self{};                  // these never reach MPI
-    std::optional<std::int64_t> arrivals{};  // from other ranks, once they are here
-    bool caller_may_resize = false;
-  };
-  std::optional<Migration> migration_;
+  std::int64_t first_count_ = 0;
+  bool caller_may_resize_ = false;
 };
 
 }  // namespace godwit

@@ -4,6 +4,7 @@
 
 #include "godwit/device/mirrored_buffer.hpp"
 #include "godwit/device/strided_array.hpp"
+#include "godwit/device/teams.hpp"
 #include "godwit/domain/domain.hpp"
 
 namespace godwit {
@@ -31,24 +32,55 @@ class LeaverList {
       for (std::int64_t k = 0; k < length; ++k) indices[at + k] = first + k;
     }
 
+    /// Lists each particle of a team's stretch for which `leaves(i)`. The team gathers them in its
+    /// scratch memory, and takes their room in the list with one atomic addition.
+    template <class Leaves>
+    KOKKOS_FORCEINLINE_FUNCTION void add_by_team(const Team& team, const Leaves& leaves) const {
+      std::int64_t& at = *team.scratch<std::int64_t>(1);
+      int& found = *team.scratch<int>(1);
+      auto* const offsets = team.scratch<std::uint16_t>(team.length);
+      team.share(1, [&](int) { found = 0; });
+      team.share(team.length, [&](int k) {
+        if (leaves(team.first + k)) offsets[fetch_add(found, 1)] = static_cast<std::uint16_t>(k);
+      });
+      team.share(1, [&](int) { at = found > 0 ? fetch_add<std::int64_t>(*count, found) : 0; });
+      team.share(found, [&](int k) { indices[at + k] = team.first + offsets[k]; });
+    }
+    static constexpr std::size_t scratch_bytes = longest_stretch * sizeof(std::uint16_t) + 16;
+
     std::int64_t* indices;
     std::int64_t* count;
   };
 
   /// Empties the list, and gives it room for all of `particles`. A CPU takes no memory for the part
   /// that is not written.
-  Writer open(const Exec& exec, std::int64_t particles) {
+  void open(const Exec& exec, std::int64_t particles) {
     ++generation_;
     trim(particles);
-    indices_.reserve(particles + 1);
-    count_.mirror()[0] = 0;
-    count_.to_device(1, exec);
-    return {indices_.span().data(), count_.device().data()};
+    // Less to spare than `reserve` leaves, since a GPU's memory is taken whether it is used or not.
+    if (particles >= indices_.size()) {
+      indices_.shrink();
+      indices_ = Buffer<std::int64_t>("list of leavers", particles + particles / 8 + 4096);
+    }
+    if (!std::exchange(known_empty_, false)) {
+      count_.mirror()[0] = 0;
+      count_.to_device(0, 1, exec);
+    }
   }
 
-  /// Waits for the kernel. The result is valid until the list is opened again.
-  IntegerList close(const Exec& exec) {
-    count_.to_mirror(1, exec);
+  Writer writer() const { return {indices_.span().data(), count_.device().data()}; }
+
+  /// Call it after a kernel that has written to the list.
+  void start_reading(const Exec& exec) {
+    count_.start_to_mirror(0, 1, exec);
+    writing_.note(exec);
+    known_empty_ = false;
+  }
+
+  /// Waits for that kernel. The result is valid until the list is opened again.
+  IntegerList read() {
+    writing_.wait();
+    known_empty_ = count_.mirror()[0] == 0;
     return {indices_.span().data(), count_.mirror()[0], &generation_};
   }
 
@@ -60,6 +92,8 @@ class LeaverList {
  private:
   Buffer<std::int64_t> indices_{"list of leavers"};
   MirroredBuffer<std::int64_t> count_{"count of leavers", host_transport, 1};
+  Launches writing_;
+  bool known_empty_ = false;
   std::uint64_t generation_ = 0;
 };
 

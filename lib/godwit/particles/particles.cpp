@@ -35,32 +35,57 @@ int Species::reflecting_column() const {
 Particles::Particles(Species species)
     : species_(std::move(species)), column_count_(species_.columns()), words_("particles") {}
 
-void Particles::reserve(std::int64_t count) {
+void Particles::reserve(std::int64_t count, std::int64_t keep) {
   if (count <= capacity_) return;
   // A store that has had to grow will again. A CPU's spare room costs nothing until it is used.
-  reallocate(capacity_for(on_gpu ? count : std::max(count, capacity_ * 3 / 2)));
+  reallocate(capacity_for(on_gpu ? count : std::max(count, capacity_ * 3 / 2)), keep);
 }
 
 void Particles::trim() {
   if ((capacity_ - 3 * size_) * column_count_ * word_bytes > harmless_bytes) {
-    reallocate(capacity_for(size_));
+    reallocate(capacity_for(size_), size_);
     leaver_list_.trim(size_);
     outdate_leavers();
   }
 }
 
-void Particles::reallocate(std::int64_t capacity) {
-  Buffer<double> grown("particles", capacity * column_count_);
+void Particles::reallocate(std::int64_t capacity, std::int64_t keep) {
+  Buffer<double> grown("particles");
+  try {
+    grown = Buffer<double>("particles", capacity * column_count_);
+  } catch (const OutOfMemory&) {
+    if (capacity_ == 0) throw;
+    return reallocate_through_host(capacity, keep);
+  }
   for (int column = 0; column < column_count_; ++column) {
-    const auto old = words_.span().subspan(column * capacity_, size_);
-    copy_async<DeviceSpace, DeviceSpace>(grown.span().data() + column * capacity, old.data(),
-                                         size_);
+    const auto old = words_.span().subspan(column * capacity_, keep);
+    copy_async<DeviceSpace, DeviceSpace>(grown.span().data() + column * capacity, old.data(), keep);
     fence();
-    if (!on_gpu)
-      discard_pages(std::as_writable_bytes(old));  // So there are never two whole stores.
+    // So a CPU never holds two whole stores.
+    if (!on_gpu) discard_pages(std::as_writable_bytes(old));
   }
   words_ = std::move(grown);
   capacity_ = capacity;
+}
+
+// For a device that has room for the new store, but not beside the old one.
+void Particles::reallocate_through_host(std::int64_t capacity, std::int64_t keep) {
+  const Buffer<double, Kokkos::HostSpace> parked("host's copy of the particles",
+                                                 keep * column_count_);
+  for (int column = 0; column < column_count_; ++column) {
+    copy_async<Kokkos::HostSpace, DeviceSpace>(parked.span().data() + column * keep,
+                                               words_.span().data() + column * capacity_, keep);
+  }
+  fence();
+  words_ = Buffer<double>("particles");
+  capacity_ = 0;
+  words_ = Buffer<double>("particles", capacity * column_count_);
+  capacity_ = capacity;
+  for (int column = 0; column < column_count_; ++column) {
+    copy_async<DeviceSpace, Kokkos::HostSpace>(words_.span().data() + column * capacity_,
+                                               parked.span().data() + column * keep, keep);
+  }
+  fence();
 }
 
 void Particles::resize(std::int64_t count) {

@@ -95,7 +95,9 @@ class Particles {
   View positions() const { return View(words_.span().data(), capacity_, 3); }
 
   /// Makes room for `count` particles, with some to spare.
-  void reserve(std::int64_t count);
+  void reserve(std::int64_t count) { reserve(count, size_); }
+  /// The same, and it keeps the first `keep`, which during a migration may be more than `size`.
+  void reserve(std::int64_t count, std::int64_t keep);
   /// Keeps the first particles; new ones are uninitialised.
   void resize(std::int64_t count);
 
@@ -113,7 +115,8 @@ class Particles {
   void outdate_leavers() { ++version_; }
 
  private:
-  void reallocate(std::int64_t capacity);
+  void reallocate(std::int64_t capacity, std::int64_t keep);
+  void reallocate_through_host(std::int64_t capacity, std::int64_t keep);
 
   Species species_;
   int column_count_;

@@ -19,21 +19,16 @@ struct Leavers {
 /// that particle's attributes.
 template <class Mover>
 struct Push {
-  /// Moves a particle, and returns whether it has left the block.
-  KOKKOS_FORCEINLINE_FUNCTION bool move(std::int64_t i) const {
-    Real3 x = mover(particles, i, particles.position(i));
+  /// Moves a particle, and returns whether it has left the block. A mover that deposits may be
+  /// given its team's tile.
+  template <class... Tile>
+  KOKKOS_FORCEINLINE_FUNCTION bool move(std::int64_t i, const Tile&... tile) const {
+    Real3 x = mover(particles, i, particles.position(i), tile...);
     const bool left = leaves_block(domain, block, x, [&](int axis) {
       if (reflecting_column >= 0) particles(reflecting_column + axis, i) *= -1;
     });
     particles.set_vector(position_column, i, x);
     return left;
-  }
-
-  /// The whole kernel, on a GPU.
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t first, std::int64_t last) const {
-    for (std::int64_t i = first; i < last; ++i) {
-      if (move(i)) leavers.add(i);
-    }
   }
 
   Mover mover;

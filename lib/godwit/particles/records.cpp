@@ -37,11 +37,12 @@ struct TableRows {
 /// short a loop would cost as much as its work.
 template <class T, int Columns>
 void copy_table(const Exec& exec, Label label, std::int64_t count, int given_columns,
-                const TableRows<T>& from, const TableRows<T>& to) {
+                const TableRows<T>& from, const TableRows<T>& to, std::int64_t end) {
   for_each_share(
       exec, label, 0, count, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
         const int columns = Columns > 0 ? Columns : given_columns;
         for (std::int64_t k = first; k < last; ++k) {
+          if (to.rows[k] >= end) continue;
           const T* const source = from[k];
           T* const target = to[k];
           from.fetch_ahead(source, k, columns);
@@ -106,13 +107,15 @@ void RecordLayout::add_slices(const StridedArray& array) {
   }
 }
 
-RecordLayout::Table RecordLayout::in_records(const Slice& slice, void* buffer) const {
-  return {static_cast<std::byte*>(buffer) + slice.offset, bytes_ / slice.word_bytes, 1};
+RecordLayout::Table RecordLayout::in_records(const Slice& slice, const void* buffer) const {
+  return {static_cast<std::byte*>(const_cast<void*>(buffer)) + slice.offset,
+          bytes_ / slice.word_bytes, 1};
 }
 
 void RecordLayout::copy_rows(const Exec& exec, Label label, const Slice& slice, std::int64_t count,
-                             const Table& from, Indices from_rows, const Table& to,
-                             Indices to_rows) {
+                             const Table& from, Indices from_rows, const Table& to, Indices to_rows,
+                             std::int64_t end) {
+  if (count == 0) return;
   with_word(slice.word_bytes, [&]<class T>(T /*word*/) {
     const auto rows_of = [](const Table& table, Indices rows) {
       return TableRows<T>{reinterpret_cast<T*>(table.data), table.row_stride, table.column_stride,
@@ -124,7 +127,7 @@ void RecordLayout::copy_rows(const Exec& exec, Label label, const Slice& slice, 
       if (slice.columns == 7) kernel = copy_table<T, 7>;
       if (slice.columns == 8) kernel = copy_table<T, 8>;
     }
-    kernel(exec, label, count, slice.columns, rows_of(from, from_rows), rows_of(to, to_rows));
+    kernel(exec, label, count, slice.columns, rows_of(from, from_rows), rows_of(to, to_rows), end);
   });
 }
 
@@ -136,7 +139,7 @@ void RecordLayout::pack(const Exec& exec, std::int64_t count, Indices items, voi
   }
 }
 
-void RecordLayout::unpack(const Exec& exec, std::int64_t count, void* buffer, Indices records,
+void RecordLayout::unpack(const Exec& exec, std::int64_t count, const void* buffer, Indices records,
                           Indices items) const {
   for (const Slice& slice : slices_) {
     copy_rows(exec, "distributor: unpack", slice, count, in_records(slice, buffer), records,
@@ -144,9 +147,11 @@ void RecordLayout::unpack(const Exec& exec, std::int64_t count, void* buffer, In
   }
 }
 
-void RecordLayout::copy(const Exec& exec, std::int64_t count, Indices from, Indices to) const {
+void RecordLayout::copy(const Exec& exec, std::int64_t count, Indices from, Indices to,
+                        std::int64_t end) const {
   for (const Slice& slice : slices_) {
-    copy_rows(exec, "distributor: close holes", slice, count, slice.table, from, slice.table, to);
+    copy_rows(exec, "distributor: close holes", slice, count, slice.table, from, slice.table, to,
+              end);
   }
 }
 

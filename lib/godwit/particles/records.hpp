@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -38,9 +39,10 @@ class RecordLayout {
   /// Each launches kernels for `count` items.
   void pack(const Exec& exec, std::int64_t count, Indices items, void* buffer,
             Indices records) const;
-  void unpack(const Exec& exec, std::int64_t count, void* buffer, Indices records,
+  void unpack(const Exec& exec, std::int64_t count, const void* buffer, Indices records,
               Indices items) const;
-  void copy(const Exec& exec, std::int64_t count, Indices from, Indices to) const;
+  /// This one leaves out the items that would go to `end` or beyond.
+  void copy(const Exec& exec, std::int64_t count, Indices from, Indices to, std::int64_t end) const;
 
  private:
   /// A table of words, with a row for each item or record. Its strides count words.
@@ -59,9 +61,10 @@ class RecordLayout {
   };
 
   void add_slices(const StridedArray& array);
-  Table in_records(const Slice& slice, void* buffer) const;
+  Table in_records(const Slice& slice, const void* buffer) const;
   static void copy_rows(const Exec& exec, Label label, const Slice& slice, std::int64_t count,
-                        const Table& from, Indices from_rows, const Table& to, Indices to_rows);
+                        const Table& from, Indices from_rows, const Table& to, Indices to_rows,
+                        std::int64_t end = std::numeric_limits<std::int64_t>::max());
 
   std::vector<Slice> slices_;
   std::int64_t bytes_ = 0;

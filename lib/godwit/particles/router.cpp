@@ -48,20 +48,32 @@ Box own_block(MPI_Comm comm, const Domain& domain, const Decomposition& blocks) 
   return blocks.block(rank).empty() ? Box{} : blocks.block(rank);
 }
 
-void list_leavers(const Exec& exec, std::int64_t count, const Domain& domain,
-                  const BlockBounds& block, const StridedVectors& positions,
-                  const StridedVectors& velocities, const LeaverList::Writer& leavers) {
-  for_each_share(
-      exec, "router: find leavers", 0, count, KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
-        for (std::int64_t i = first; i < last; ++i) {
-          Real3 x = positions[i];
-          if (block.contains(x)) continue;
-          if (leaves_block(domain, block, x, [&](int d) { velocities(i, d) *= -1; }))
-            leavers.add(i);
-          for (int d = 0; d < 3; ++d) positions(i, d) = x[d];
-        }
-      });
-}
+/// Applies the boundary, and lists the particles that are then outside the block.
+struct FindLeavers {
+  KOKKOS_FORCEINLINE_FUNCTION bool leaves(std::int64_t i) const {
+    Real3 x = positions[i];
+    if (block.contains(x)) return false;
+    const bool left = leaves_block(domain, block, x, [&](int d) { velocities(i, d) *= -1; });
+    for (int d = 0; d < 3; ++d) positions(i, d) = x[d];
+    return left;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t first, std::int64_t last) const {
+    for (std::int64_t i = first; i < last; ++i) {
+      if (leaves(i)) leavers.add(i);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    leavers.add_by_team(team, [&](std::int64_t i) { return leaves(i); });
+  }
+
+  Domain domain;
+  BlockBounds block;
+  StridedVectors positions;
+  StridedVectors velocities;
+  LeaverList::Writer leavers;
+};
 
 KOKKOS_FORCEINLINE_FUNCTION bool absorbed(const Domain& domain, const Real3& x) {
   const auto beyond_wall = [&](int d) {
@@ -181,8 +193,17 @@ IntegerList Router::find_leavers(const Exec& exec, std::int64_t count,
   const StridedVectors x(positions, count);
   const StridedVectors v =
       velocities != nullptr ? StridedVectors(*velocities, count) : StridedVectors();
-  list_leavers(exec, count, domain_, bounds_, x, v, leavers_.open(exec, count));
-  return leavers_.close(exec);
+  leavers_.open(exec, count);
+  const FindLeavers kernel{domain_, bounds_, x, v, leavers_.writer()};
+  const Label label = "router: find leavers";
+  if constexpr (gpu_shapes) {
+    for_each_team(exec, label, 0, count, longest_stretch / 2, LeaverList::Writer::scratch_bytes,
+                  kernel);
+  } else {
+    for_each_share(exec, label, 0, count, kernel);
+  }
+  leavers_.start_reading(exec);
+  return leavers_.read();
 }
 
 IntegerList Router::find_destinations(const Exec& exec, const IntegerList& leavers,

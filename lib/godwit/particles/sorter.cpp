@@ -1,14 +1,12 @@
 #include "godwit/particles/sorter.hpp"
 
 #include "godwit/device/loops.hpp"
+#include "godwit/grid/tiles.hpp"
 
 namespace godwit {
 
 Tiling::Tiling(const Box& block) : lower_(block.lower) {
-  const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
-  const Int3 tiles{parts(block.extent(0), 64), parts(block.extent(1), 16),
-                   std::min(cpu_threads(), block.extent(2))};
-  const Int3 sides = per_axis([&](int d) { return parts(block.extent(d), tiles[d]); });
+  const Int3 sides = tile_sides(block);
   for (int d = 0; d < 3; ++d) {
     per_side_[d] = 1.0 / sides[d];
     next_cell_[d] = static_cast<double>(places_);
@@ -16,7 +14,7 @@ Tiling::Tiling(const Box& block) : lower_(block.lower) {
   }
   for (int d = 0; d < 3; ++d) {
     next_tile_[d] = static_cast<double>(places_) - sides[d] * next_cell_[d];
-    places_ *= tiles[d];
+    places_ *= (block.extent(d) + sides[d] - 1) / sides[d];
   }
 }
 
@@ -58,7 +56,7 @@ void Sorter::sort_one(Particles& particles) {
       });
   for_each(
       "sort: count", count, KOKKOS_LAMBDA(std::int64_t i) {
-        fetch_add<std::int64_t>(next[portable::bit_cast<std::int64_t>(spare[i])], 1);
+        add_atomically<std::int64_t>(next[portable::bit_cast<std::int64_t>(spare[i])], 1);
       });
   Kokkos::parallel_scan(
       "sort: scan", Range(0, std::ssize(next)),

@@ -8,9 +8,8 @@
 
 namespace godwit {
 
-/// An order of a block's cells: tile by tile, and within a tile with x running fastest. A tile is a
-/// column along z, so narrow that the fields in ten of its layers fit in a core's own cache. Each
-/// CPU thread has one slab of tiles, so that its particles lie in the cells that it updates.
+/// An order of a block's cells: tile by tile (see `tile_sides`), and within a tile with x running
+/// fastest.
 class Tiling {
  public:
   explicit Tiling(const Box& block);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include "godwit/domain/reach.hpp"
 #include "godwit/io/memory.hpp"
 #include "godwit/run/build_info.hpp"
 #include "godwit/run/footprint.hpp"
@@ -18,23 +18,6 @@ std::string shape(const Box& box) {
   return fmt::format("{} x {} x {}", box.extent(0), box.extent(1), box.extent(2));
 }
 
-/// How many other blocks lie within `reach` cells of a rank's.
-int neighbours(const Domain& domain, const Decomposition& blocks, int rank, const Int3& reach) {
-  std::set<int> ranks{rank};
-  const Box near = blocks.block(rank).grown(reach);
-  const Box images{{-1, -1, -1}, {2, 2, 2}};
-  for (std::int64_t image = 0; image < images.volume(); ++image) {
-    Box box = near;
-    for (int d = 0; d < 3; ++d) {
-      const int period = domain[d].boundary == Boundary::periodic ? domain[d].cells : 0;
-      box.lower[d] += images.cell(image)[d] * period;
-      box.upper[d] += images.cell(image)[d] * period;
-    }
-    blocks.for_each_overlap(box, [&](int other, const Box& /*overlap*/) { ranks.insert(other); });
-  }
-  return static_cast<int>(ranks.size()) - 1;
-}
-
 /// Of an even sample of the ranks, if they are many.
 std::string describe_neighbours(const Domain& domain, const Decomposition& blocks,
                                 const Int3& ghost_width) {
@@ -43,7 +26,11 @@ std::string describe_neighbours(const Domain& domain, const Decomposition& block
   int most = 0;
   double sum = 0;
   for (int k = 0; k < sample.ranks; ++k) {
-    const int count = neighbours(domain, blocks, static_cast<int>(sample.begin(k)), reach);
+    const int count =
+        static_cast<int>(
+            ranks_near(domain, blocks, blocks.block(static_cast<int>(sample.begin(k))), reach)
+                .size()) -
+        1;
     most = std::max(most, count);
     sum += count;
   }
@@ -93,8 +80,8 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
 
 std::string banner(const Communicator& comm, const Problem& problem, const Decomposition& blocks) {
   const Hardware hardware = gather_hardware(comm);
-  const Transport transport =
-      choose_transport(comm, problem.exchange.gpu_aware, problem.exchange.protocol);
+  const Transport transport = choose_transport(comm, problem.exchange.gpu_aware,
+                                               find_protocol(problem.exchange.protocol).memory);
   const std::string reason = explain_host_copies(comm, problem.exchange.gpu_aware);
   if (comm.rank() != 0) return {};
   const BuildInfo build = build_info();

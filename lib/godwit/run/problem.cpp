@@ -13,15 +13,30 @@
 namespace godwit {
 namespace {
 
-ExchangeSettings read_exchange(const Section& config) {
-  const Section section = config.section("exchange", {"protocol", "fan_out", "gpu_aware"});
+ExchangeSettings read_exchange(const Section& config, const Model& model) {
+  const Section section =
+      config.section("exchange", {"protocol", "fan_out", "gpu_aware", "part_bytes"});
   const Names protocols = protocol_names();
   ExchangeSettings settings;
   settings.protocol = protocols[section.choice("protocol", protocols, 0)];
   settings.options.fan_out =
       static_cast<int>(section.integer("fan_out", {2, 1'000'000}, settings.options.fan_out));
   settings.gpu_aware = static_cast<GpuAware>(section.choice("gpu_aware", {"auto", "on", "off"}, 0));
+  if (section.has("part_bytes")) {  // The default is the build's, and is left out of the config.
+    settings.part_bytes = section.integer("part_bytes", {1024, std::int64_t{1} << 40});
+  }
+  if (find_protocol(settings.protocol).needs_partners && !model.longest_move()) {
+    section.refuse("protocol",
+                   "needs a model that says how far a particle can move in a step, and this one "
+                   "does not; choose another protocol, or give the model a longest_move");
+  }
   return settings;
+}
+
+GpuSettings read_gpu(const Section& config) {
+  const Section section = config.section("gpu", {"deposits", "exact_phases"});
+  return {section.choice("deposits", {"tiles", "atomics"}, 0) == 0,
+          section.flag("exact_phases", false)};
 }
 
 void read_balance(const Section& config, Problem& problem) {
@@ -82,8 +97,8 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input,
                      std::optional<int> given_ranks, const std::vector<ModelEntry>& models) {
   Names model_names;
   for (const ModelEntry& entry : models) model_names.push_back(entry.name);
-  Names keys{"model",    "seed",    "domain", "time",       "particles",
-             "exchange", "balance", "output", "checkpoint", "expect"};
+  Names keys{"model",   "seed",   "domain",     "time",   "particles", "exchange",
+             "balance", "output", "checkpoint", "expect", "gpu"};
   keys.insert(keys.end(), model_names.begin(), model_names.end());
 
   Problem problem;
@@ -112,7 +127,8 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input,
   };
   problem.model = entry.read(
       {config, time, box, problem.domain, static_cast<std::uint64_t>(seed), ranks, open_particles});
-  problem.exchange = read_exchange(config);
+  problem.exchange = read_exchange(config, *problem.model);
+  problem.gpu = read_gpu(config);
   read_balance(config, problem);
   problem.output = read_output(config, input.file_name, problem.model->schema());
   problem.expected = Expectations(config, problem.model->figure_names());

@@ -25,6 +25,12 @@ struct ConfigInput {
 ConfigInput load_config(const Communicator& comm, const std::string& path,
                         std::vector<std::string> overrides);
 
+/// Choices that only matter on a GPU. None changes a result.
+struct GpuSettings {
+  bool tiled_deposits = true;
+  bool exact_phases = false;
+};
+
 /// A config, read and checked.
 struct Problem {
   /// The resolved config, with every default filled in. Running it again gives the same digest.
@@ -36,6 +42,7 @@ struct Problem {
   std::optional<Int3> rank_grid;  // `domain.ranks`
   std::int64_t steps = 0;
   ExchangeSettings exchange;
+  GpuSettings gpu;
   std::optional<CostModel> balance;  // none if balancing is off
   double urgent_imbalance = 0;
   std::optional<double> wall_limit;  // seconds

@@ -196,7 +196,7 @@ class Reader {
         const Box box = slice_of(state_->block, part, parts);
         buffer_.reserve(box.volume());
         component.read(slab_of(box), buffer_.mirror().first(box.volume()));
-        buffer_.to_device(box.volume());
+        buffer_.to_device(0, box.volume());
         scatter_cells(field, c, box, buffer_.device());
         fence();
       }

@@ -112,7 +112,9 @@ bool run(const Communicator& comm, Problem problem, const std::optional<std::str
   // Only now can MPI be asked about GPU memory: `godwit check` may run where there is no GPU.
   naming<InputError>(problem.locate("exchange.gpu_aware"), [&] {
     const bool has_halo = !problem.model->schema().meshes.empty();
-    choose_transport(comm, problem.exchange.gpu_aware, has_halo ? "" : problem.exchange.protocol);
+    choose_transport(
+        comm, problem.exchange.gpu_aware,
+        has_halo ? Protocol::Memory::device : find_protocol(problem.exchange.protocol).memory);
   });
   std::exception_ptr failure;
   {

@@ -22,7 +22,7 @@ std::string describe_value(const Node& config, const std::string& dotted_key) {
 }  // namespace
 
 Node physics(Node config) {
-  for (const char* section : {"exchange", "balance", "output", "checkpoint", "expect"}) {
+  for (const char* section : {"exchange", "gpu", "balance", "output", "checkpoint", "expect"}) {
     config.erase(section);
   }
   if (Node* time = config.find("time")) time->erase("wall_limit");

@@ -16,11 +16,13 @@ namespace godwit {
 Simulation::Simulation(const Communicator& comm, Problem problem)
     : problem_(std::move(problem)),
       state_(comm, problem_.domain, problem_.initial_blocks(), problem_.model->schema(),
-             problem_.exchange),
+             problem_.exchange, problem_.model->longest_move()),
       diagnostics_(comm, *problem_.model, state_.history),
       balancing_(problem_, state_),
       memory_(comm) {
   const Model& model = *problem_.model;
+  state_.phases.exact = problem_.gpu.exact_phases;
+  state_.tiled_deposits = problem_.gpu.tiled_deposits;
   balancing_.fit(state_, balancing_.sample(state_, model.particle_count(), /*run=*/8,
                                            [&](std::int64_t first, std::int64_t count) {
                                              return model.start_positions(first, count);
@@ -53,6 +55,8 @@ std::optional<fs::path> Simulation::start(const std::optional<std::string>& rest
     problem_.require_sound_start();
     problem_.model->initialize(state_);
   }
+  state_.phases.clear();  // What the start has pushed and sent belongs to no step.
+  state_.sent = {};
   state_.history.prepare(problem_.model->signals().size(), state_.step, problem_.steps);
   problem_.model->attach(state_);
   diagnostics_.submit(state_, {.measure = true, .cost = balancing_.cost(state_)});

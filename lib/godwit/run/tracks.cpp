@@ -69,7 +69,7 @@ void Tracks::find_in(const Particles& particles) {
 
 void Tracks::sample() {
   found_count_.mirror()[0] = 0;
-  found_count_.to_device(1);
+  found_count_.to_device(0, 1);
   for (const Particles& particles : state_->species) find_in(particles);
   found_count_.to_mirror(1);
   const std::int64_t words = found_count_.mirror()[0] * (1 + columns_);

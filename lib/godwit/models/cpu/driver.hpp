@@ -125,8 +125,8 @@ struct SharePush {
 };
 
 template <class Mover>
-void push(const Push<Mover>& kernel, std::int64_t first, std::int64_t last) {
-  for_each_share(Exec(), "particles: push", first, last, SharePush<Mover>{kernel});
+void push(const Push<Mover>& kernel, std::int64_t first, std::int64_t last, Slab slab) {
+  for_each_share(Exec(), "particles: push", first, last, SharePush<Mover>{kernel}, slab);
 }
 
 template <class Kernel>

@@ -120,7 +120,7 @@ struct Tuned<flow::DepositHeat> {
     using namespace flow;
     chunk.fetch_next(position_column, 3);
     chunk.fetch_next(temperature_column, 1);
-    const GridView<std::int64_t, 2> sums = kernel.sums.field_for(chunk.first);
+    const GridView<std::int64_t, 2> sums = kernel.depositor.field_for(chunk.first);
     // For each corner, a particle's two terms lie side by side, as their sums do.
     alignas(Simd) std::array<std::array<std::int64_t, 2 * chunk_size>, 8> terms;
     Lanes<std::int64_t> offsets;

@@ -113,7 +113,7 @@ struct Tuned<plasma::PushAndDeposit> {
     });
     for_each_vector([&](int j) { finish(j, chunk.positions(j)); });
 
-    const GridView<std::int64_t, 3> sums = kernel.currents.field_for(chunk.first);
+    const GridView<std::int64_t, 3> sums = kernel.depositor.field_for(chunk.first);
     for (int j = 0; j < chunk_size; ++j) {
       first.add(j, sums.at(places.offsets[j]));
       fetch_later_layer(sums.at(places.offsets[j]));
@@ -129,7 +129,7 @@ template <>
 struct Tuned<plasma::DepositCharge> {
   GODWIT_INLINE static void run(const plasma::DepositCharge& kernel, const ParticleChunk& chunk) {
     chunk.fetch_next(position_column, 3);
-    const GridView<std::int64_t, 3> sums = kernel.charges.field_for(chunk.first);
+    const GridView<std::int64_t, 3> sums = kernel.depositor.field_for(chunk.first);
     const Places places(kernel.geometry, sums, chunk);
     std::array<Lanes<std::int64_t>, 8> corners;
     for_each_vector([&](int j) {

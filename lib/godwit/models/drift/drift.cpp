@@ -137,6 +137,13 @@ class Drift final : public Model {
     return hints;
   }
 
+  std::optional<Real3> longest_move() const override {
+    const Real3 given = source_.given_speeds();
+    return per_axis([&](int d) {
+      return std::max(given[d], std::fabs(velocity_.mean[d]) + velocity_.speed[d]) * dt_;
+    });
+  }
+
   double dt() const override { return dt_; }
   std::int64_t particle_count() const override { return source_.count(); }
   double expected_particles(const Box& block) const override { return source_.expected_in(block); }

@@ -11,9 +11,8 @@ namespace godwit::drift {
 
 /// Advances the positions from t to t + dt.
 inline void step(State& state, double dt) {
-  Particles& particles = state.species[0];
-  const Leavers leavers = state.push(particles, FreeFlight{dt});
-  state.migrate(particles, leavers);
+  state.push_and_send(state.species[0], FreeFlight{dt});
+  state.finish_migration();
 }
 
 }  // namespace godwit::drift

@@ -53,6 +53,10 @@ class Flow final : public Model {
                           p_.top_speed[2] * p_.dt / 2}};
   }
 
+  std::optional<Real3> longest_move() const override {
+    return per_axis([&](int d) { return p_.top_speed[d] * p_.dt; });
+  }
+
   std::vector<Quantity> quantities() const override {
     return {{"total_heat", heat_scale_},       {"fluid_heat", heat_scale_},
             {"particle_heat", heat_scale_},    {"absorbed_heat", heat_scale_},

@@ -49,9 +49,11 @@ struct Advect {
 
 /// A particle adds its weight w, and w times its temperature, to the cells round it.
 struct DepositHeat {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t index) const {
+  template <class... Tile>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t index,
+                                              const Tile&... tile) const {
     const Stencil<double> stencil(domain, particles.position(index));
-    const Cell<std::int64_t> lowest = sums.field_for(index).at(sums.sums.offset(stencil.lowest));
+    const Cell<std::int64_t> lowest = depositor.at(index, stencil.lowest, tile...);
     const double temperature = particles(temperature_column, index) * per_top_temperature;
     unroll<8>([&](int n) {
       const int i = n % 2;
@@ -63,7 +65,7 @@ struct DepositHeat {
   }
 
   Domain domain;
-  Depositor<2> sums;
+  Depositor<2> depositor;
   FixedPoint scale;
   double per_top_temperature;  // so that both sums have terms of at most 1
 };

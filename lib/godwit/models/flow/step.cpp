@@ -63,7 +63,6 @@ void interleave(const Field<double>& field, const Field<double>& fluid, int firs
 void Step::operator()() {
   const Exec exec;
   State& state = *state_;
-  Particles& particles = state.species[0];
   Phases& phase = state.phases;
 
   // The fluid's temperature goes from t to t + dt, by diffusion and then by the particles' heat.
@@ -81,23 +80,23 @@ void Step::operator()() {
 
   // The particles go from t to t + dt, and take their heat from the new temperature.
   const auto drag = [&](double time) { return Drag(flow_.response_time, flow_.gravity, time); };
-  const Leavers leavers = state.push(particles, Advect{state.domain, fluid_.view().grid<4>(),
-                                                       drag(flow_.dt / 2), drag(flow_.dt), alpha_});
-  state.totals[absorbed_heat_total] +=
-      state.tally_absorbed(leavers, Heat{flow_.heat_scale(), flow_.particle_capacity});
-  state.migrate(particles, leavers);
+  state.push_and_send(state.species[0], Advect{state.domain, fluid_.view().grid<4>(),
+                                               drag(flow_.dt / 2), drag(flow_.dt), alpha_});
+  state.finish_migration();
 }
 
 Step::Step(const Parameters& flow, State& state)
     : flow_(flow),
       state_(&state),
       alpha_(exact::relaxed(flow.dt / flow.thermal_time)),
-      deposits_("deposits", state.block, on_every_axis(flow.ghost_width), 2),
+      deposits_("deposits", state.domain, state.block, on_every_axis(flow.ghost_width), 2,
+                state.tiled_deposits),
       diffused_("diffused temperature", state.block, on_every_axis(flow.ghost_width), 1),
       fluid_("fluid", state.block, on_every_axis(flow.ghost_width), 4),
       deposit_halo_(state.make_halo(deposits_.sums())),
       temperature_halo_(state.make_halo(state.fields[temperature_field].view())),
       sorter_(state.domain, state.block) {
+  state.sum_over_absorbed(absorbed_heat_total, Heat{flow.heat_scale(), flow.particle_capacity});
   state.fill_ghosts();
   interleave(state.fields[velocity_field], fluid_, 0);
 }

@@ -42,8 +42,9 @@ struct Lorentz {
 
 /// A particle feels the fields, moves, and leaves its current on the grid.
 struct PushAndDeposit {
+  template <class... Tile>
   KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
-                                               const Real3& x) const {
+                                               const Real3& x, const Tile&... tile) const {
     if (feels_fields) force(particles, i);
     const Real3 v = velocity(particles.vector(u_column, i));
     const Real3 end = plus(x, dt, v);
@@ -52,7 +53,7 @@ struct PushAndDeposit {
     const Real3 cell = geometry.cell(x);
     const Zigzag<double> path(geometry.within(cell, x), geometry.within(cell, end), v, units);
     const auto add_segment = [&](const Real3& in_cell, const Segment<double>& segment) {
-      const Cell<std::int64_t> sums = currents.field_for(i).at(force.e.offset(in_cell));
+      const Cell<std::int64_t> sums = depositor.at(i, in_cell, tile...);
       share_current(segment, scale,
                     [&](int d, int k, std::int64_t term) { deposit(on_edge(sums, d, k), term); });
     };
@@ -63,7 +64,7 @@ struct PushAndDeposit {
 
   Lorentz force;
   bool feels_fields;  // false only while the start's perturbation is made
-  Depositor<3> currents;
+  Depositor<3> depositor;
   FixedPoint scale;
   double dt;
   CurrentUnits units;
@@ -71,18 +72,20 @@ struct PushAndDeposit {
 
 /// A particle shares its charge among the corners of its cell, in the first component of a field.
 struct DepositCharge {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t i) const {
+  template <class... Tile>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t i,
+                                              const Tile&... tile) const {
     const Real3 x = particles.position(i);
     const Real3 cell = geometry.cell(x);
     const Real3 within = geometry.within(cell, x);
-    const Cell<std::int64_t> sums = charges.field_for(i).at(charges.sums.offset(cell));
+    const Cell<std::int64_t> sums = depositor.at(i, cell, tile...);
     unroll<8>([&](int n) {
       deposit(on_corner(sums, n), scale.encode(share_charge(within, n, density)));
     });
   }
 
   Geometry geometry;
-  Depositor<3> charges;
+  Depositor<3> depositor;
   FixedPoint scale;
   double density;  // of one particle's charge, spread over a cell
 };

@@ -88,6 +88,9 @@ class Plasma final : public Model {
     return hints;
   }
 
+  /// Nothing is faster than light.
+  std::optional<Real3> longest_move() const override { return Real3{p_.dt, p_.dt, p_.dt}; }
+
   std::vector<std::string> figure_names() const override {
     return {"energy_drift", "frequency", "damping_rate", "growth_rate"};
   }

@@ -15,8 +15,9 @@ GridView<double, 3> grid_of(const State& state, int field) {
   return state.fields[field].view().grid<3>();
 }
 
-/// It reads E in those cells, and one cell above.
-void advance_b(const State& state, const Box& cells, double time) {
+/// For a box of cells, or several. It reads E in those cells, and one cell above.
+template <class Cells>
+void advance_b(const State& state, const Cells& cells, double time) {
   const Domain domain = state.domain;
   const auto e = grid_of(state, electric_field);
   const auto b = grid_of(state, magnetic_field);
@@ -47,11 +48,11 @@ void Step::operator()() {
   const double dt = plasma_->dt;
 
   // u goes to t + dt / 2 and x to t + dt, which gives the current at t + dt / 2.
-  phase("push", [&] { push(/*feels_fields=*/true); });
+  push(/*feels_fields=*/true);
   phase("ghost sum", [&] { deposit_halo_.start_sum(exec); });
   // B goes to t + dt / 2.
   phase("advance B", [&] { advance_b(state, b_cells_, dt / 2); });
-  for (std::size_t s = 0; s < leavers_.size(); ++s) state.migrate(state.species[s], leavers_[s]);
+  state.finish_migration();
   phase("ghost sum", [&] { deposit_halo_.finish_sum(exec); });
   // E goes to t + dt.
   phase("advance E", [&] { advance_e(state, deposits_, scale_, dt); });
@@ -62,15 +63,12 @@ void Step::operator()() {
     if (state.step % plasma_->sort_every == 0) sorter_.sort(state.species);
   });
   phase("ghost fill", [&] { electric_halo_.finish_fill(exec); });
-  phase("advance B", [&] {
-    for (const Box& side : b_cells_.without(interior_b_cells_)) advance_b(state, side, dt / 2);
-  });
+  phase("advance B", [&] { advance_b(state, b_cells_.without(interior_b_cells_), dt / 2); });
 }
 
 void Step::push(bool feels_fields) {
   const double dt = plasma_->dt;
-  leavers_.clear();
-  deposits_.clear();
+  state_->phases("push", [&] { deposits_.clear(); });
   for (std::size_t s = 0; s < plasma_->species.size(); ++s) {
     const Population& species = plasma_->species[s];
     Particles& particles = state_->species[s];
@@ -81,15 +79,15 @@ void Step::push(bool feels_fields) {
         per_axis([&](int d) { return charge * (1 - force.geometry.varies[d]); })};
     const PushAndDeposit mover{force,  feels_fields, deposits_.depositor<3>(particles.size()),
                                scale_, dt,           units};
-    leavers_.push_back(state_->push_from(particles, 0, mover));
+    state_->push_and_send(particles, mover);
   }
-  deposits_.finish();
+  state_->send_last_leavers();
+  state_->phases("push", [&] { deposits_.finish(); });
 }
 
 void Step::coast() {
   push(/*feels_fields=*/false);
-  for (std::size_t s = 0; s < leavers_.size(); ++s)
-    state_->send_leavers(state_->species[s], leavers_[s]);
+  state_->finish_migration();
   deposit_halo_.start_sum(Exec());
   deposit_halo_.finish_sum(Exec());
   advance_e(*state_, deposits_, scale_, plasma_->dt);
@@ -135,7 +133,8 @@ Step::Step(const Parameters& plasma, State& state)
       interior_b_cells_{state.block.lower, per_axis([&](int d) {
                           return state.block.upper[d] - plasma.ghost_width()[d] / 2;
                         })},
-      deposits_("current", state.block, plasma.ghost_width(), 3),
+      deposits_("current", state.domain, state.block, plasma.ghost_width(), 3,
+                state.tiled_deposits),
       deposit_halo_(state.make_halo(deposits_.sums())),
       electric_halo_(state.make_halo(state.fields[electric_field].view())),
       sorter_(state.domain, state.block) {

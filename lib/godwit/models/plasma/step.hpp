@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "godwit/models/plasma/kernels.hpp"
 #include "godwit/models/plasma/parameters.hpp"
 #include "godwit/models/state.hpp"
@@ -33,7 +31,7 @@ class Step {
   double gauss_error();
 
  private:
-  /// Moves every species, and sums its current on this rank.
+  /// Moves every species, sends its leavers, and sums its current on this rank.
   void push(bool feels_fields);
 
   const Parameters* plasma_;
@@ -45,7 +43,6 @@ class Step {
   Halo deposit_halo_;
   Halo electric_halo_;
   Sorter sorter_;
-  std::vector<Leavers> leavers_;  // of each species' last push
 };
 
 }  // namespace godwit::plasma

@@ -32,6 +32,7 @@ class Prk final : public Model {
             .constant_moves = ConstantMoves{move, {}}};
   }
 
+  std::optional<Real3> longest_move() const override { return hints().mean_move; }
   double dt() const override { return 1; }
   std::int64_t particle_count() const override { return p_.count; }
 

@@ -11,9 +11,8 @@ namespace godwit::prk {
 
 /// Advances the positions and velocities by a time of 1. The grid's charges never change.
 inline void step(State& state) {
-  Particles& particles = state.species[0];
-  const Leavers leavers = state.push(particles, Coulomb{state.fields[0].view().grid<1>()});
-  state.migrate(particles, leavers);
+  state.push_and_send(state.species[0], Coulomb{state.fields[0].view().grid<1>()});
+  state.finish_migration();
 }
 
 }  // namespace godwit::prk

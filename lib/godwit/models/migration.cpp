@@ -1,0 +1,172 @@
+#include "godwit/models/migration.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "godwit/comm/adjacent_exchange.hpp"
+
+namespace godwit {
+namespace {
+
+std::array<StridedArray, 1> arrays_of(const Particles& particles) {
+  return {StridedArray(particles.view())};
+}
+
+[[noreturn]] void throw_lost(const Columns& particles, std::int64_t i) {
+  std::array<double, first_attribute_column> values{};
+  for (int column = 0; column < first_attribute_column; ++column) {
+    copy_async<Kokkos::HostSpace, DeviceSpace>(
+        &values[column], particles.words.data() + column * particles.stride + i, 1);
+  }
+  fence();
+  throw std::runtime_error(fmt::format(
+      "particle {} is at [{}], which is not finite or is over {:.0g} domain lengths away",
+      std::bit_cast<std::uint64_t>(values[id_column]),
+      fmt::join(std::span(values).subspan(position_column, 3), ", "), Axis::max_lengths_away));
+}
+
+}  // namespace
+
+Migration::Migration(const Communicator& comm, const ExchangeSettings& settings,
+                     std::span<Particles> species, Router& router, Phases& phases,
+                     Inspector inspector)
+    : stream_(comm.get(), settings, static_cast<int>(species.size())),
+      species_(species),
+      router_(&router),
+      phases_(&phases),
+      inspector_(std::move(inspector)),
+      progress_(species.size()),
+      in_slabs_(!gpu_shapes && comm.size() > 1 && stream_.takes_parts()) {}
+
+template <class Work>
+void Migration::explain_faults(const Work& work) {
+  try {
+    work();
+  } catch (const InvalidDestination& error) {
+    throw_lost(species_[error.kind].columns(), error.item);
+  } catch (const NotAPartner& error) {
+    throw std::runtime_error(fmt::format(
+        "a particle has moved further in a step than its model allows, to the block of rank {}, "
+        "which the exchange does not reach",
+        error.rank));
+  }
+}
+
+// Another rank may send any species from now on, so all begin with the first that joins.
+void Migration::join(Particles& particles) {
+  const int joining = index_of(particles);
+  if (closed_ || progress_.at(joining).pushed) {
+    throw std::logic_error("a species was pushed again before its migration had finished");
+  }
+  for (int kind = 0; kind < std::ssize(species_); ++kind) {
+    if (progress_[kind].begun || (kind != joining && !stream_.takes_parts())) continue;
+    stream_.begin(kind, species_[kind].size(), arrays_of(species_[kind]));
+    progress_[kind].begun = true;
+  }
+  progress_[joining].pushed = true;
+  progress_[joining].listed = 0;
+}
+
+std::int64_t Migration::slab_length(const Particles& particles) const {
+  return in_slabs_ ? progress_[index_of(particles)].slab : Slab{}.to;
+}
+
+void Migration::follow_slab(Particles& particles) {
+  const int kind = index_of(particles);
+  Progress& progress = progress_[kind];
+  const std::int64_t listed = particles.leaver_list().read().size();
+  const std::int64_t found = listed - std::exchange(progress.listed, listed);
+  // A slab should yield most of a part, but end soon enough for this rank to answer the others.
+  const std::int64_t part = stream_.part_items(kind);
+  const std::int64_t fitting = progress.slab * (3 * part / 4) / std::max<std::int64_t>(found, 1);
+  progress.slab = std::clamp<std::int64_t>(fitting / chunk_size, 32, 1024) * chunk_size;
+
+  if (2 * listed >= part) {
+    explain_faults([&] {
+      send_list(kind);
+      (*phases_)("pack", [&] { stream_.flush(); });
+    });
+    particles.leaver_list().open(Exec(), particles.size());
+    progress.listed = 0;
+  }
+  (*phases_)("exchange", [&] { stream_.progress(/*may_wait=*/false); });
+  take_arrivals();
+}
+
+void Migration::send_list(int kind) {
+  Particles& particles = species_[kind];
+  const Exec exec;
+  std::optional<Phases::Scope> phase(std::in_place, *phases_, "pack");
+  const IntegerList leavers = particles.leaver_list().read();
+  if (inspector_) inspector_(particles, leavers);
+  const std::int64_t part = stream_.takes_parts() ? stream_.part_items(kind) : leavers.size();
+  for (std::int64_t first = 0; first < leavers.size(); first += part) {
+    // The parts of a long list go on while this rank waits for an outbox, or packs the next.
+    if (first > 0 || !stream_.can_send()) {
+      phase.reset();
+      do {
+        (*phases_)("exchange", [&] { stream_.progress(/*may_wait=*/false); });
+        take_arrivals();
+      } while (!stream_.can_send());
+      phase.emplace(*phases_, "pack");
+    }
+    const IntegerList some = leavers.part(first, part);
+    stream_.send(exec, kind, some, router_->destinations(exec, some, particles.positions()),
+                 arrays_of(particles));
+  }
+}
+
+void Migration::make_room(int kind) {
+  species_[kind].reserve(stream_.length_with(kind, stream_.waiting(kind)),
+                         stream_.length_with(kind, 0));
+}
+
+void Migration::take_arrivals() {
+  for (int kind = 0; kind < std::ssize(species_); ++kind) {
+    if (stream_.waiting(kind) == 0) continue;
+    const Phases::Scope phase(*phases_, "unpack");
+    make_room(kind);
+    stream_.place(Exec(), kind, arrays_of(species_[kind]));
+  }
+}
+
+void Migration::send_rest() {
+  if (!stream_.under_way() || closed_) return;
+  explain_faults([&] {
+    for (int kind = 0; kind < std::ssize(species_); ++kind) {
+      if (std::exchange(progress_[kind].pushed, false)) send_list(kind);
+    }
+    (*phases_)("pack", [&] { stream_.close(); });
+  });
+  closed_ = true;
+}
+
+void Migration::finish() {
+  send_rest();
+  // A rank that is done with its own parts may be sent many more, and takes them in as they come.
+  const auto enough_waiting = [&] {
+    for (int kind = 0; kind < std::ssize(species_); ++kind) {
+      if (4 * stream_.waiting(kind) >= stream_.part_items(kind) + 4) return true;
+    }
+    return false;
+  };
+  for (bool arrived = false; !arrived;) {
+    (*phases_)("exchange", [&] {
+      while (!(arrived = stream_.progress(/*may_wait=*/true)) && !enough_waiting()) continue;
+    });
+    if (!arrived) take_arrivals();
+  }
+  const Phases::Scope phase(*phases_, "unpack");
+  for (int kind = 0; kind < std::ssize(species_); ++kind) {
+    if (!std::exchange(progress_[kind].begun, false)) continue;
+    make_room(kind);
+    species_[kind].resize(stream_.finish(Exec(), kind, arrays_of(species_[kind])));
+  }
+  closed_ = false;
+}
+
+}  // namespace godwit
