@@ -104,6 +104,14 @@ bool ExchangeBench::run(const Communicator& comm) const {
   std::string csv = "pattern,bytes,protocol,ranks,microseconds,messages_per_rank,verdict\n";
   bool right = true;
   for (const std::string& pattern : patterns) {
+    // A protocol that must know its partners is told them. In the random pattern all ranks are.
+    ExchangeOptions options{.fan_out = fan_out};
+    if (const std::set<int> ranks = destinations(pattern, comm, 0); pattern != "random") {
+      options.partners.emplace(ranks.begin(), ranks.end());
+    }
+    for (auto& [protocol, exchange] : exchanges) {
+      if (find_protocol(protocol).needs_partners) exchange = make_exchange(protocol, comm, options);
+    }
     for (const std::int64_t size : bytes) {
       const std::int64_t words = (size + 7) / 8;
       output.print(fmt::format("\n{:<12}{:>10}", pattern, 8 * words));

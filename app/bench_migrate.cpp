@@ -189,8 +189,7 @@ bool MigrateBench::run(const Communicator& comm) const {
       pattern.steps, comm.size(), "protocol", "particles", "fraction", "partners", "bytes",
       "imbalance", "microseconds", "leavers_per_s"));
 
-  // `pattern.partners()` has the ranks for a protocol that must know them beforehand.
-  const ExchangeOptions options{.fan_out = fan_out};
+  const ExchangeOptions options{.fan_out = fan_out, .partners = pattern.partners()};
   std::string csv =
       "protocol,ranks,steps,particles,fraction,partners,bytes,imbalance,microseconds,leavers_per_s,"
       "messages_per_rank,bytes_per_rank,verdict\n";

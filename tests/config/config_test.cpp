@@ -98,7 +98,7 @@ TEST_CASE("every shipped config means the same however it is saved", "[serial]")
           replaced(R"(domain:\n  (cells: .*))", "domain:\n  <<: &grid {$1}")}) {
       CAPTURE(form);
       CHECK(first_difference(problem_from(form).config, problem_from(text).config) == std::nullopt);
-      CHECK(problem_from(form).expected.digest == problem_from(text).expected.digest.value());
+      CHECK(problem_from(form).expected.digest == problem_from(text).expected.digest);
     }
   }
   CHECK(configs >= 7);

@@ -128,7 +128,7 @@ void State::add_in_batches(Particles& particles, std::int64_t count, const Batch
   Migration once(
       comm, {comm.size() >= many_ranks ? "staged" : "nbx", settings_.options, settings_.gpu_aware},
       {&particles, 1}, router_, phases, {});
-  constexpr std::int64_t batch = on_gpu ? 1 << 20 : 1 << 15;
+  const std::int64_t batch = (on_gpu ? 1 << 23 : 1 << 18) / std::max(8, particles.columns().count);
   Partition{count, comm.size()}.for_each_batch(comm.rank(), batch,
                                                [&](std::int64_t number, std::int64_t added) {
                                                  const std::int64_t first = particles.size();
