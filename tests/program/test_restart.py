@@ -248,7 +248,8 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_is_taken(godwit):
         places = [file["data/25/" + path].id.get_offset() + byte for path, byte in [
             ("particles/particles/position/y", 7), ("particles/particles/position/x", 8),
             ("particles/particles/id", 16), ("meshes/temperature", 801)]]
-    places += [0, whole.index(b"godwitSum_absorbed") + 60, whole.index(b"response_time")]
+    places += [0, whole.index(b"godwitSum_absorbed") + 60, whole.index(b"response_time:"),
+               whole.index(b"flow.response_time")]
     damaged = [whole[:at] + bytes([whole[at] ^ 0x40]) + whole[at + 1:] for at in places]
 
     for contents in [b"", whole[:len(whole) // 2], *damaged]:

@@ -15,6 +15,7 @@
 #include "godwit/run/checkpoint.hpp"
 #include "godwit/run/same_problem.hpp"
 #include "godwit/run/state_file.hpp"
+#include "godwit/run/stored_parameters.hpp"
 #include "godwit/run/verify.hpp"
 
 namespace godwit {
@@ -72,6 +73,7 @@ class Reader {
         *sum = state_->comm.rank() == 0 ? std::bit_cast<Tally>(whole) : Tally{};
       }
       read_history();
+      require_intact_parameters(file().root());
     });
     const std::string found = format_digest(compute_digest(*state_));
     if (found != expected) {

@@ -55,4 +55,12 @@ std::function<void(hid_t)> with_parameters(const Node& config,
   };
 }
 
+void require_intact_parameters(hid_t file) {
+  if (!h5::exists(file, "parameters")) return;
+  // HDF5 verifies each attribute as it loads it.
+  const auto skip = [](hid_t, const char*, const H5A_info_t*, void*) { return 0; };
+  h5::check(H5Aiterate2(h5::open(file, "parameters"), H5_INDEX_NAME, H5_ITER_INC, nullptr, skip,
+                        nullptr));
+}
+
 }  // namespace godwit

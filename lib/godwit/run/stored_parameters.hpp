@@ -12,4 +12,7 @@ namespace godwit {
 /// program that takes its steps from a file thus needs no YAML parser.
 std::function<void(hid_t)> with_parameters(const Node& config, std::function<void(hid_t)> annotate);
 
+/// Throws if the file has that group, and it does not match HDF5's checksums.
+void require_intact_parameters(hid_t file);
+
 }  // namespace godwit
