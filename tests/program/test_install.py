@@ -49,7 +49,10 @@ def test_the_example_builds_on_the_installed_library_and_has_one_answer(prefix, 
 
     whole = digest(1)
     assert digest(2, "--set", "time.steps=30", "--set", "checkpoint.every=30") != whole
-    assert digest(3, "--restart", "latest") == whole
+    assert digest(3, "--restart", "latest", "--set", "checkpoint.every=1e6") == whole
+    last = max(tmp_path.glob("out/trap/checkpoints/step_*.h5"))
+    assert succeed(os.environ["MPIEXEC"], "-n", 2, tmp_path / "trap", "digest",
+                   last) == f"Digest: {whole}\n"
 
 
 NOT_FOR_THE_CORE = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
