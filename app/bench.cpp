@@ -82,7 +82,8 @@ bool HaloBench::run(const Communicator& comm) const {
   const Field<double> field("bench", block, widths, components);
   const FieldView<double> values = field.view();
   const Exec exec;
-  Halo halo(comm.get(), blocks, {{widths}}, values.kokkos_view());
+  Halo halo(comm.get(), blocks, {.ghosts = {widths}, .use_window = use_window},
+            values.kokkos_view());
 
   // Each cell holds its index in the periodic grid, so that every ghost can be checked.
   const int side = cells;

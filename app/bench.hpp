@@ -67,6 +67,7 @@ struct HaloBench {
   int cells = 64;
   int components = 3;
   int width = 2;
+  bool use_window = false;
   int repeats = 100;
 };
 

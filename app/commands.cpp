@@ -157,6 +157,8 @@ struct Benches {
     add_count(halo, "--cells", halo_bench.cells, {1, 100'000}, "Cells along each side");
     add_count(halo, "--components", halo_bench.components, {1, 1000}, "Doubles in each cell");
     add_count(halo, "--width", halo_bench.width, {1, 64}, "Layers of ghosts");
+    halo.add_flag("--window", halo_bench.use_window,
+                  "Through shared memory, as the node protocol's runs do");
     add_count(halo, "--repeats", halo_bench.repeats, {1, 1'000'000}, "Times to repeat each");
 
     CLI::App& exchange =

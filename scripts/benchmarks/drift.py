@@ -3,6 +3,7 @@
 import shutil
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 from harness import PEER_MALLOC, Harness, figure, median, ratio
 
@@ -17,10 +18,12 @@ class Case:
     clump: list[int] | None = None  # the upper corner of a box that the particles start in
 
 
+PROTOCOLS = ("nbx", "adjacent", "node")
 CASES = {
     "light": Case([64] * 3, 4_000_000, 1, 40),
     "heavy": Case([64] * 3, 4_000_000, 16, 40),
     "small": Case([64] * 3, 20_000, 1, 5000),
+    "tiny": Case([22] * 3, 1000, 2, 50_000),
     "large": Case([128] * 3, 32_000_000, 1, 12),
     "walls": Case([50, 60, 70], 3_000_000, 10, 40, walls=True),
     "thin": Case([4096, 4, 4], 6_500_000, 2, 30),
@@ -60,13 +63,13 @@ def compare(harness: Harness, name: str) -> str:
     case = CASES[name]
     reports = []
 
-    def godwit() -> float:
+    def godwit(protocol: str) -> float:
         clump = {"particles.distribution": "box", "particles.lower": [0] * 3,
                  "particles.upper": case.clump} if case.clump else {}
         reports.append(harness.report("drift.yaml", {
             "domain.cells": case.cells, "domain.boundary": "reflect" if case.walls else "periodic",
             "particles.count": case.particles, "drift.speed": case.speed,
-            "time.steps": case.steps + 3, **clump}))
+            "time.steps": case.steps + 3, "exchange.protocol": protocol, **clump}))
         return float(reports[-1]["particle_steps_per_s"])
 
     def lammps() -> float:
@@ -75,18 +78,21 @@ def compare(harness: Harness, name: str) -> str:
         seconds = figure(rf"Loop time of (\S+) on \d+ procs for {case.steps} steps", output)
         return case.particles * case.steps / seconds
 
-    rounds = harness.in_turn(lambda: harness.bare_loop(case.particles, case.steps), godwit, lammps)
+    rounds = harness.in_turn(lambda: harness.bare_loop(case.particles, case.steps), lammps,
+                             *(partial(godwit, protocol) for protocol in PROTOCOLS))
     memory = max(report["peak_memory_bytes"] for report in reports) * harness.ranks
-    return (f"{name:<6}{reports[0]['migrated_fraction']:>8.1%}"
-            + "".join(f"{median(rounds, column) / 1e6:>10.0f}" for column in (1, 0, 2))
-            + f"{ratio(rounds, 1, 2):>22}{ratio(rounds, 0, 1):>22}{memory / case.particles:>12.0f}")
+    return "\n".join(
+        f"{name:<6}{protocol:<9}{reports[0]['migrated_fraction']:>8.1%}"
+        + "".join(f"{median(rounds, column) / 1e6:>10.0f}" for column in (own, 0, 1))
+        + f"{ratio(rounds, own, 1):>22}{ratio(rounds, 0, own):>22}{memory / case.particles:>12.0f}"
+        for own, protocol in enumerate(PROTOCOLS, 2))
 
 
 def run(harness: Harness, names: list[str]) -> None:
     if shutil.which("lmp") is None:
         sys.exit("benchmark: LAMMPS (lmp) is missing")
     print(f"Drift on {harness.ranks} ranks, in millions of particle-steps per second")
-    print(f"{'case':<6}{'leavers':>8}{'Godwit':>10}{'bare loop':>10}{'LAMMPS':>10}"
+    print(f"{'case':<6}{'protocol':<9}{'leavers':>8}{'Godwit':>10}{'bare loop':>10}{'LAMMPS':>10}"
           f"{'Godwit / LAMMPS':>22}{'bare loop / Godwit':>22}{'B/particle':>12}")
     for name in names:
         print(compare(harness, name), flush=True)

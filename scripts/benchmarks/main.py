@@ -11,11 +11,12 @@ import flow
 import growth
 import plasma
 import prk
+import shapes
 from harness import ROOT, Harness
 
 SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (list(flow.CASES), flow.run),
           (list(plasma.CASES), plasma.run), (["setup", "tenfold"], growth.run),
-          (["balance"], balance.run), (["checkpoint"], files.run)]
+          (["balance"], balance.run), (["checkpoint"], files.run), (["shapes"], shapes.run)]
 
 
 def main() -> None:

@@ -17,8 +17,10 @@ TEST_CASE("a tally adds past 64 bits, and keeps the sign", "[serial]") {
 TEST_CASE("one reduction takes sums and maxima, and its input may change meanwhile", "[comm]") {
   const Communicator comm = world();
   const std::int64_t ranks = comm.size();
-  LaggedReduction reduction(comm, 2);
-  for (std::int64_t round = 1; round < 20; ++round) {
+  LaggedReduction by_mpi(comm, 2);
+  LaggedReduction by_window(comm, 2, /*use_window=*/true);
+  for (std::int64_t round = 1; round < 200; ++round) {
+    LaggedReduction& reduction = round < 20 ? by_mpi : by_window;
     std::array local{Tally::of(-round * comm.rank(), 0.5 * comm.rank()),
                      Tally::of(std::int64_t{1} << 62)};
     reduction.start(local);

@@ -48,7 +48,8 @@ View make_field(const Box& stored) {
 }
 
 template <class... Views>
-void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_aware) {
+void check_halo_by(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_aware,
+                   bool use_window) {
   const Communicator comm = world();
   const Box grid = blocks.grid();
   const auto stored_on = [&](int rank) {
@@ -58,7 +59,7 @@ void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_
   const Box stored = stored_on(comm.rank());
   const std::tuple fields{make_field<Views>(stored)...};
   TrafficLog log;
-  Halo halo(comm.get(), blocks, {ghosts, gpu_aware, &log, /*piece_bytes=*/1000},
+  Halo halo(comm.get(), blocks, {ghosts, gpu_aware, &log, /*piece_bytes=*/1000, use_window},
             std::get<Views>(fields)...);
   const auto set = [&](const auto& value) {
     (visit_values(std::get<Views>(fields), stored,
@@ -108,6 +109,16 @@ void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_
           }) == 0);
     CHECK(spy.synchronous_sends == sends);  // The plan is made once.
   }
+}
+
+/// Halos that are not copied through the host go by MPI, through a window, and by both.
+template <class... Views>
+void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_aware) {
+  check_halo_by<Views...>(blocks, ghosts, gpu_aware, /*use_window=*/false);
+  if (gpu_aware == GpuAware::off || gpu_shapes) return;
+  if (ghosts.width[0] != 2) spy.node_of_rank = [](int rank) { return rank % 3 / 2; };
+  check_halo_by<Views...>(blocks, ghosts, gpu_aware, /*use_window=*/true);
+  spy.node_of_rank = nullptr;
 }
 
 template <class T, class Layout>

@@ -25,7 +25,8 @@ def test_the_plain_driver_has_the_tuned_one_s_answer(godwit, use_gpu_shapes, con
     assert answer(1)[:2] == tuple(tuned)
     assert answer(2, **{"gpu.deposits": "atomics", "gpu.exact_phases": "true"})[:2] == tuple(tuned)
     assert answer(3, **{"exchange.part_bytes": 1024})[:2] == tuple(tuned)
-    assert answer(2, **{"exchange.part_bytes": 1024, "exchange.gpu_aware": "on"})[:2] == tuple(tuned)
+    direct = {"exchange.part_bytes": 1024, "exchange.gpu_aware": "on"}
+    assert answer(2, **direct)[:2] == tuple(tuned)
     for protocol in ("neighbor", "staged", "adjacent", "node"):
         assert answer(5, **{"exchange.protocol": protocol})[:2] == tuple(tuned)
 

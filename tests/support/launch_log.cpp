@@ -1,5 +1,5 @@
-// A Kokkos Tools library that writes a line for each launch, fence and copy to the file that
-// GODWIT_LAUNCH_LOG names, with the process's number after it.
+// A Kokkos Tools library that writes a line for each launch, fence, copy and allocation to the file
+// that GODWIT_LAUNCH_LOG names, with the process's number after it.
 #include <impl/Kokkos_Profiling_C_Interface.h>
 #include <unistd.h>
 
@@ -36,6 +36,11 @@ void kokkosp_begin_deep_copy(Kokkos_Profiling_SpaceHandle, const char* to, const
                              Kokkos_Profiling_SpaceHandle, const char*, const void*,
                              std::uint64_t) {
   log_event("copy", to);
+}
+
+void kokkosp_allocate_data(Kokkos_Profiling_SpaceHandle, const char* name, const void*,
+                           std::uint64_t) {
+  log_event("allocation", name);
 }
 
 /// Otherwise Kokkos would add a fence to every launch.

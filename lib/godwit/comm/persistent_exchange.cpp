@@ -61,6 +61,7 @@ void PersistentExchange::progress() {
 }
 
 void PersistentExchange::finish() {
+  if (requests_.empty()) return;
   MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
 }
 

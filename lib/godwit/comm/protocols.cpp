@@ -25,7 +25,8 @@ std::deque<Protocol>& known_protocols() {
       {"neighbor", Protocol::construct<NeighborExchange>, on_request},
       {"staged", Protocol::construct<StagedExchange>, host},
       {"adjacent", Protocol::construct<AdjacentExchange>, host, /*needs_partners=*/true},
-      {"node", Protocol::construct<NodeExchange>, host},
+      {"node", Protocol::construct<NodeExchange>, host, /*needs_partners=*/false,
+       /*uses_windows=*/true},
   };
   return protocols;
 }

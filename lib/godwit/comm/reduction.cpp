@@ -4,6 +4,7 @@
 #include <cstring>
 #include <exception>
 #include <stdexcept>
+#include <utility>
 
 namespace godwit {
 namespace {
@@ -23,11 +24,22 @@ void add_tallies(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
 
 }  // namespace
 
-LaggedReduction::LaggedReduction(const Communicator& comm, std::size_t tallies)
+LaggedReduction::LaggedReduction(const Communicator& comm, std::size_t tallies, bool use_window)
     : comm_(comm.duplicate()), tallies_(tallies) {
   MPI_Type_contiguous(sizeof(Tally), MPI_BYTE, &type_);
   MPI_Type_commit(&type_);
   MPI_Op_create(add_tallies, /*commute=*/1, &op_);
+  if (!use_window) return;
+  if (const Communicator node = comm.node(); node.size() == comm.size()) {
+    slot_bytes_ = ((sizeof(SharedWord) + tallies * sizeof(Tally)) / line_bytes + 1) * line_bytes;
+    window_.emplace(comm, node, 2 * slot_bytes_, 2 * slot_bytes_);
+  }
+}
+
+// A slot holds the number of a round, and then a rank's terms for it. Rounds take turns in two,
+// since a rank may start a round while another still reads the one before.
+std::byte* LaggedReduction::slot(int rank) const {
+  return window_.value().segment(rank) + round_ % 2 * slot_bytes_;
 }
 
 LaggedReduction::~LaggedReduction() {
@@ -38,7 +50,7 @@ LaggedReduction::~LaggedReduction() {
     abandoned.push_back(std::move(tallies_));
     return;
   }
-  finish();
+  if (!window_) finish();
   MPI_Op_free(&op_);
   MPI_Type_free(&type_);
 }
@@ -48,6 +60,13 @@ void LaggedReduction::start(std::span<const Tally> local) {
     throw std::logic_error("a reduction was started twice, or with the wrong number of tallies");
   }
   under_way_ = true;
+  if (window_) {
+    ++round_;
+    std::byte* const own = slot(comm_.rank());
+    std::memcpy(own + sizeof(SharedWord), local.data(), local.size_bytes());
+    reinterpret_cast<SharedWord*>(own)->store(round_);
+    return;
+  }
   std::copy(local.begin(), local.end(), tallies_.begin());
   MPI_Iallreduce(MPI_IN_PLACE, tallies_.data(), static_cast<int>(tallies_.size()), type_, op_,
                  comm_.get(), &request_);
@@ -59,7 +78,14 @@ void LaggedReduction::progress() {
 }
 
 std::span<const Tally> LaggedReduction::finish() {
-  under_way_ = false;
+  if (std::exchange(under_way_, false) && window_) {
+    std::ranges::fill(tallies_, Tally{});
+    for (int rank = 0; rank < comm_.size(); ++rank) {
+      window_->wait_for(*reinterpret_cast<SharedWord*>(slot(rank)), round_);
+      auto count = static_cast<int>(tallies_.size());
+      add_tallies(slot(rank) + sizeof(SharedWord), tallies_.data(), &count, nullptr);
+    }
+  }
   MPI_Wait(&request_, MPI_STATUS_IGNORE);
   return tallies_;
 }

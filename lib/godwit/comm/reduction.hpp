@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "godwit/comm/communicator.hpp"
+#include "godwit/comm/shared_window.hpp"
 #include "godwit/comm/tally.hpp"
 
 namespace godwit {
@@ -13,7 +14,8 @@ namespace godwit {
 /// finished after the next, it has long been complete, so no rank waits for it.
 class LaggedReduction {
  public:
-  LaggedReduction(const Communicator& comm, std::size_t tallies);
+  /// With `use_window`, ranks that are all on one node read each other's terms in shared memory.
+  LaggedReduction(const Communicator& comm, std::size_t tallies, bool use_window = false);
   LaggedReduction(const LaggedReduction&) = delete;
   LaggedReduction& operator=(const LaggedReduction&) = delete;
   ~LaggedReduction();
@@ -28,12 +30,17 @@ class LaggedReduction {
   std::span<const Tally> finish();
 
  private:
+  std::byte* slot(int rank) const;
+
   Communicator comm_;
   std::vector<Tally> tallies_;
   bool under_way_ = false;
   MPI_Request request_ = MPI_REQUEST_NULL;
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
   MPI_Op op_ = MPI_OP_NULL;
+  std::optional<SharedWindow> window_;
+  std::size_t slot_bytes_ = 0;
+  std::uint64_t round_ = 0;
 };
 
 /// The same reduction, blocking: for set-up and the final checks, never for a step.

@@ -36,8 +36,13 @@ SharedWindow::SharedWindow(const Communicator& comm, const Communicator& node, s
     segments_.push_back(static_cast<std::byte*>(std::align(line_bytes, bytes, start, room)));
   }
   std::memset(segments_[node_.rank()], 0, zeroed);
+  synchronise();
+}
+
+void SharedWindow::synchronise() const {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   MPI_Barrier(node_.get());
+  std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 SharedWindow::~SharedWindow() {

@@ -38,6 +38,14 @@ class SharedWindow {
   /// That of a rank of the node. It starts on a multiple of `line_bytes`.
   std::byte* segment(int rank) const { return segments_[rank]; }
 
+  /// Collective over the node. Afterwards each rank sees all that the others wrote before.
+  void synchronise() const;
+
+  /// Returns once a word has reached a value.
+  void wait_for(const SharedWord& word, std::uint64_t value) {
+    while (word.load() < value) idle();
+  }
+
   /// Call it in a loop that waits for a `SharedWord`. Now and then it lets MPI advance other
   /// messages, and yield the core if that is shared.
   void idle();

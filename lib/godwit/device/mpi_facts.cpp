@@ -82,7 +82,7 @@ void read_open_mpi_variables(MpiFacts& facts) {
         MPI_T_cvar_handle_alloc(index, nullptr, &handle, &unused) == MPI_SUCCESS) {
       std::int64_t value = 0;  // It has room for a bool or an int, whichever the release writes.
       if (MPI_T_cvar_read(handle, &value) == MPI_SUCCESS) {
-        facts.variables[name] = value != 0 ? "1" : "0";
+        facts.variables[name] = std::to_string(value != 0 ? 1 : 0);
       }
       MPI_T_cvar_handle_free(&handle);
     }

@@ -1,5 +1,7 @@
 #include "godwit/device/phases.hpp"
 
+#include <utility>
+
 #include "godwit/device/fence.hpp"
 
 namespace godwit {
@@ -10,21 +12,38 @@ int open_phases = 0;
 
 }  // namespace
 
+// A phase inside another, as in a rebalance, is part of that one.
 Phases::Scope::Scope(Phases& phases, Label label)
-    : phases_(&phases), label_(label), start_(phases.clock_.seconds()) {
-  if (open_phases++ == 0 && Kokkos::Tools::profileLibraryLoaded()) {
-    Kokkos::Profiling::pushRegion(label.str());
-  }
+    : phases_(&phases), label_(label), outermost_(open_phases++ == 0) {
+  if (!outermost_) return;
+  start_ = phases.clock_.seconds();
+  is_region_ = Kokkos::Tools::profileLibraryLoaded();
+  begin();
 }
 
 Phases::Scope::~Scope() {
-  if (--open_phases > 0) return;  // A phase inside another, as in a rebalance, is part of that one.
+  --open_phases;
+  if (outermost_) end();
+}
+
+void Phases::Scope::change_to(Label label) {
+  if (!outermost_) return;
+  end();
+  label_ = label;
+  begin();
+}
+
+void Phases::Scope::begin() const {
+  if (is_region_) Kokkos::Profiling::pushRegion(label_.str());
+}
+
+void Phases::Scope::end() {
   if (gpu_shapes && phases_->exact) fence();
-  Kokkos::Profiling::popRegion();
-  const double seconds = phases_->clock_.seconds() - start_;
-  phases_->entry(label_).seconds += seconds;
+  if (is_region_) Kokkos::Profiling::popRegion();
+  const double start = std::exchange(start_, phases_->clock_.seconds());
+  phases_->entry(label_).seconds += start_ - start;
   if (const auto step = phases_->recorded_step_) {
-    phases_->events_.push_back({label_, *step, start_, seconds});
+    phases_->events_.push_back({label_, *step, start, start_ - start});
   }
 }
 

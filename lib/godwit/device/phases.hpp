@@ -46,10 +46,18 @@ class Phases {
     Scope& operator=(const Scope&) = delete;
     ~Scope();
 
+    /// Ends the phase and begins another, with one look at the clock.
+    void change_to(Label label);
+
    private:
+    void begin() const;
+    void end();
+
     Phases* phases_;
     Label label_;
-    double start_;
+    double start_ = 0;
+    bool outermost_;
+    bool is_region_ = false;
   };
 
   /// Runs `work` as a phase.
@@ -66,7 +74,7 @@ class Phases {
 
   /// Keeps an event for each phase from now on, as part of that step; or, without one, none.
   void record(std::optional<std::int64_t> step) {
-    if (events_.empty()) clock_ = {};
+    if (step && events_.empty()) clock_ = {};
     recorded_step_ = step;
   }
   const std::vector<Event>& events() const { return events_; }

@@ -15,7 +15,8 @@ namespace {
 void require_fit(const Communicator& comm, const Decomposition& blocks,
                  const HaloSettings& settings, const std::vector<StridedArray>& arrays) {
   const Ghosts& ghosts = settings.ghosts;
-  std::uint64_t arguments = settings.piece_bytes;  // a hash of all that ranks must agree on
+  std::uint64_t arguments = hash(
+      settings.piece_bytes, settings.use_window ? 1 : 0);  // a hash of all that ranks must agree on
   comm.agree<InputError>([&] {
     blocks.require_ranks_of(comm.get());
     const Box block = blocks.block(comm.rank());
@@ -56,7 +57,7 @@ Halo::Halo(MPI_Comm comm, const Decomposition& blocks, const HaloSettings& setti
       log_(settings.log) {
   const Communicator ranks(comm);
   require_fit(ranks, blocks, settings, arrays);
-  const HaloPlan plan(ranks, blocks, settings.ghosts);
+  HaloPlan plan(ranks, blocks, settings.ghosts);
   for (const StridedArray& array : arrays) {
     const FieldRows& field = fields_.emplace_back(ranks, array, plan.stored);
     std::vector<Row> rows;
@@ -64,6 +65,7 @@ Halo::Halo(MPI_Comm comm, const Decomposition& blocks, const HaloSettings& setti
     local_rows_.emplace_back("halo's local rows", rows);
   }
   const Transport transport = choose_transport(ranks, settings.gpu_aware);
+  if (settings.use_window && !gpu_shapes) window_.emplace(ranks, plan, fields_);
   lay_out(ghosts_, plan.remote, transport);
   lay_out(shared_, plan.shared, transport);
   const bool on_host = ghosts_.buffer->mirror_on_host();
@@ -84,20 +86,13 @@ Halo::~Halo() {
   }
 }
 
-// A message holds the fields one after another, each from a multiple of 8 bytes.
 void Halo::lay_out(Side& side, const HaloPlan::Boxes& boxes, Transport transport) const {
   std::vector<std::vector<Row>> rows(fields_.size());
-  std::int64_t bytes = 0;
   for (const auto& [rank, list] : boxes) {
-    const std::int64_t first = bytes;
-    for (std::size_t f = 0; f < fields_.size(); ++f) {
-      for (const Box& box : list) fields_[f].add_packed(rows[f], box, bytes);
-      bytes = (bytes + word_bytes - 1) / word_bytes * word_bytes;
-    }
-    side.messages.push_back({rank, first, bytes - first});
+    side.messages.push_back(lay_out_message(fields_, rows, rank, list, total_bytes(side.messages)));
   }
   for (const std::vector<Row>& list : rows) side.rows.emplace_back("halo's rows", list);
-  side.buffer.emplace("halo's messages", transport, bytes / word_bytes);
+  side.buffer.emplace("halo's messages", transport, total_bytes(side.messages) / word_bytes);
 }
 
 void Halo::move(const Exec& exec, Label label, RowMove how, const std::vector<Buffer<Row>>& rows,
@@ -142,9 +137,15 @@ void Halo::send(const Exec& exec, const Side& side, PersistentExchange& exchange
   }
   under_way_ = &exchange;
   if (log_ != nullptr) log_->count(side.messages);
+  if (!window_) return;
+  const HaloWindow::Side& near = &side == &ghosts_ ? window_->ghosts : window_->shared;
+  move(exec, "halo: pack", RowMove::copy_out, near.rows, window_->next_buffer());
+  window_->signal();
+  if (log_ != nullptr) log_->count(near.messages);
 }
 
-void Halo::receive(const Exec& exec, const Side& side, PersistentExchange& exchange) {
+void Halo::receive(const Exec& exec, const Side& side, PersistentExchange& exchange, Label label,
+                   RowMove how) {
   if (under_way_ != &exchange)
     throw std::logic_error("a halo has not started this kind of exchange");
   local_moves_.order_before(exec);
@@ -163,6 +164,12 @@ void Halo::receive(const Exec& exec, const Side& side, PersistentExchange& excha
     exchange.finish();
   }
   under_way_ = nullptr;
+  move(exec, label, how, side.rows, buffer.device().data());
+  unpacking_.note(exec);
+  if (!window_) return;
+  window_->wait();
+  move(exec, label, how, (&side == &ghosts_ ? window_->ghosts : window_->shared).rows,
+       window_->buffer());
 }
 
 void Halo::progress() {
@@ -176,10 +183,7 @@ void Halo::start_fill(const Exec& exec) {
 }
 
 void Halo::finish_fill(const Exec& exec) {
-  receive(exec, ghosts_, *fill_);
-  move(exec, "halo: fill from messages", RowMove::copy_in, ghosts_.rows,
-       ghosts_.buffer->device().data());
-  unpacking_.note(exec);
+  receive(exec, ghosts_, *fill_, "halo: fill from messages", RowMove::copy_in);
 }
 
 void Halo::start_sum(const Exec& exec) {
@@ -193,9 +197,7 @@ void Halo::start_sum(const Exec& exec) {
 }
 
 void Halo::finish_sum(const Exec& exec) {
-  receive(exec, shared_, *sum_);
-  move(exec, "halo: add messages", RowMove::add_in, shared_.rows, shared_.buffer->device().data());
-  unpacking_.note(exec);
+  receive(exec, shared_, *sum_, "halo: add messages", RowMove::add_in);
 }
 
 }  // namespace godwit

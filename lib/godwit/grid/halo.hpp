@@ -8,8 +8,7 @@
 
 #include "godwit/comm/persistent_exchange.hpp"
 #include "godwit/device/mirrored_buffer.hpp"
-#include "godwit/grid/halo_plan.hpp"
-#include "godwit/grid/halo_rows.hpp"
+#include "godwit/grid/halo_window.hpp"
 
 namespace godwit {
 
@@ -19,6 +18,8 @@ struct HaloSettings {
   TrafficLog* log = nullptr;  // counts the messages, if it is given
   /// Messages go through host memory in pieces of this size, so that copying and sending overlap.
   std::int64_t piece_bytes = 4 << 20;
+  /// Whether CPU ranks of one node pack for each other in shared memory, and not in MPI's messages.
+  bool use_window = false;
 };
 
 /// The halo exchange of some fields: one message to each neighbour for all fields together, over
@@ -73,11 +74,13 @@ class Halo {
   void send_in_pieces(const Exec& exec, const MirroredBuffer<std::uint64_t>& buffer,
                       PersistentExchange& exchange) const;
   void send(const Exec& exec, const Side& side, PersistentExchange& exchange);
-  void receive(const Exec& exec, const Side& side, PersistentExchange& exchange);
+  void receive(const Exec& exec, const Side& side, PersistentExchange& exchange, Label label,
+               RowMove how);
 
   std::any owners_;  // copies of the Views
   std::vector<FieldRows> fields_;
   std::vector<Buffer<Row>> local_rows_;  // for each field: ghosts of this rank's own cells
+  std::optional<HaloWindow> window_;
   Side ghosts_;
   Side shared_;
   std::optional<PersistentExchange> fill_;

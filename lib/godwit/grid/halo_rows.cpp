@@ -133,4 +133,14 @@ void FieldRows::move(const Exec& exec, Label label, RowMove how, std::span<const
   }
 }
 
+Message lay_out_message(const std::vector<FieldRows>& fields, std::vector<std::vector<Row>>& rows,
+                        int rank, const std::vector<Box>& boxes, std::int64_t first) {
+  std::int64_t end = first;
+  for (std::size_t f = 0; f < fields.size(); ++f) {
+    for (const Box& box : boxes) fields[f].add_packed(rows[f], box, end);
+    end = first + (end - first + 7) / 8 * 8;
+  }
+  return {rank, first, end - first};
+}
+
 }  // namespace godwit

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "godwit/comm/communicator.hpp"
+#include "godwit/comm/exchange.hpp"
 #include "godwit/device/label.hpp"
 #include "godwit/device/strided_array.hpp"
 #include "godwit/domain/box.hpp"
@@ -57,5 +57,10 @@ class FieldRows {
   PerDimension strides_;
   std::array<int, dimensions> order_{0, 1, 2, 3, 4};  // in a message, from the fastest on
 };
+
+/// The message that holds some boxes of all fields, from byte `first` of a buffer on. Each field
+/// starts on a multiple of 8 bytes, and its rows are added to its list.
+Message lay_out_message(const std::vector<FieldRows>& fields, std::vector<std::vector<Row>>& rows,
+                        int rank, const std::vector<Box>& boxes, std::int64_t first);
 
 }  // namespace godwit

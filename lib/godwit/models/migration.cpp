@@ -85,34 +85,37 @@ void Migration::follow_slab(Particles& particles) {
   const std::int64_t fitting = progress.slab * (3 * part / 4) / std::max<std::int64_t>(found, 1);
   progress.slab = std::clamp<std::int64_t>(fitting / chunk_size, 32, 1024) * chunk_size;
 
-  if (2 * listed >= part) {
+  const bool sends = 2 * listed >= part;
+  Phases::Scope phase(*phases_, sends ? Label("pack") : Label("exchange"));
+  if (sends) {
     explain_faults([&] {
-      send_list(kind);
-      (*phases_)("pack", [&] { stream_.flush(); });
+      send_list(kind, phase);
+      stream_.flush();
     });
     particles.leaver_list().open(Exec(), particles.size());
     progress.listed = 0;
+    phase.change_to("exchange");
   }
-  (*phases_)("exchange", [&] { stream_.progress(/*may_wait=*/false); });
-  take_arrivals();
+  stream_.progress(/*may_wait=*/false);
+  take_arrivals(phase);
 }
 
-void Migration::send_list(int kind) {
+// It is called, and returns, in the phase "pack".
+void Migration::send_list(int kind, Phases::Scope& phase) {
   Particles& particles = species_[kind];
   const Exec exec;
-  std::optional<Phases::Scope> phase(std::in_place, *phases_, "pack");
   const IntegerList leavers = particles.leaver_list().read();
   if (inspector_) inspector_(particles, leavers);
   const std::int64_t part = stream_.takes_parts() ? stream_.part_items(kind) : leavers.size();
   for (std::int64_t first = 0; first < leavers.size(); first += part) {
-    // The parts of a long list go on while this rank waits for an outbox, or packs the next.
-    if (first > 0 || !stream_.can_send()) {
-      phase.reset();
+    // Between the parts of a long list, and while it has no outbox, a rank answers the others.
+    for (bool answers = first > 0; answers || !stream_.can_send(); answers = false) {
+      phase.change_to("exchange");
       do {
-        (*phases_)("exchange", [&] { stream_.progress(/*may_wait=*/false); });
-        take_arrivals();
-      } while (!stream_.can_send());
-      phase.emplace(*phases_, "pack");
+        stream_.progress(/*may_wait=*/false);
+      } while (!stream_.can_send() && !enough_waiting());
+      take_arrivals(phase);
+      phase.change_to("pack");
     }
     const IntegerList some = leavers.part(first, part);
     stream_.send(exec, kind, some, router_->destinations(exec, some, particles.positions()),
@@ -120,47 +123,56 @@ void Migration::send_list(int kind) {
   }
 }
 
+bool Migration::enough_waiting() const {
+  for (int kind = 0; kind < std::ssize(species_); ++kind) {
+    if (stream_.waiting(kind) > stream_.part_items(kind) / 4) return true;
+  }
+  return false;
+}
+
 void Migration::make_room(int kind) {
   species_[kind].reserve(stream_.length_with(kind, stream_.waiting(kind)),
                          stream_.length_with(kind, 0));
 }
 
-void Migration::take_arrivals() {
+void Migration::take_arrivals(Phases::Scope& phase) {
   for (int kind = 0; kind < std::ssize(species_); ++kind) {
     if (stream_.waiting(kind) == 0) continue;
-    const Phases::Scope phase(*phases_, "unpack");
+    phase.change_to("unpack");
     make_room(kind);
     stream_.place(Exec(), kind, arrays_of(species_[kind]));
   }
 }
 
-void Migration::send_rest() {
-  if (!stream_.under_way() || closed_) return;
+void Migration::close(Phases::Scope& phase) {
   explain_faults([&] {
     for (int kind = 0; kind < std::ssize(species_); ++kind) {
-      if (std::exchange(progress_[kind].pushed, false)) send_list(kind);
+      if (std::exchange(progress_[kind].pushed, false)) send_list(kind, phase);
     }
-    (*phases_)("pack", [&] { stream_.close(); });
+    stream_.close();
   });
   closed_ = true;
 }
 
+void Migration::send_rest() {
+  if (closed_ || !stream_.under_way()) return;
+  Phases::Scope phase(*phases_, "pack");
+  close(phase);
+}
+
 void Migration::finish() {
-  send_rest();
-  // A rank that is done with its own parts may be sent many more, and takes them in as they come.
-  const auto enough_waiting = [&] {
-    for (int kind = 0; kind < std::ssize(species_); ++kind) {
-      if (4 * stream_.waiting(kind) >= stream_.part_items(kind) + 4) return true;
-    }
-    return false;
-  };
-  for (bool arrived = false; !arrived;) {
-    (*phases_)("exchange", [&] {
-      while (!(arrived = stream_.progress(/*may_wait=*/true)) && !enough_waiting()) continue;
-    });
-    if (!arrived) take_arrivals();
+  Phases::Scope phase(*phases_, closed_ ? Label("exchange") : Label("pack"));
+  if (!closed_) {
+    close(phase);
+    phase.change_to("exchange");
   }
-  const Phases::Scope phase(*phases_, "unpack");
+  // A rank that is done with its own parts may be sent many more, and takes them in as they come.
+  while (!stream_.progress(/*may_wait=*/true)) {
+    if (!enough_waiting()) continue;
+    take_arrivals(phase);
+    phase.change_to("exchange");
+  }
+  phase.change_to("unpack");
   for (int kind = 0; kind < std::ssize(species_); ++kind) {
     if (!std::exchange(progress_[kind].begun, false)) continue;
     make_room(kind);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -54,9 +53,11 @@ class Migration {
   int index_of(const Particles& particles) const {
     return static_cast<int>(&particles - species_.data());
   }
-  void send_list(int kind);
+  void send_list(int kind, Phases::Scope& phase);
+  void close(Phases::Scope& phase);
   void make_room(int kind);
-  void take_arrivals();
+  void take_arrivals(Phases::Scope& phase);
+  bool enough_waiting() const;
   template <class Work>
   void explain_faults(const Work& work);
 

@@ -84,11 +84,12 @@ void State::move_to(Decomposition new_blocks) {
   Migration once(comm, {.gpu_aware = settings_.gpu_aware, .part_bytes = settings_.part_bytes},
                  species, router_, phases, {});
   for (Particles& particles : species) push_into(once, particles, 0, StayPut{});
-  once.finish();
+  if (!species.empty()) once.finish();
   for (Particles& particles : species) particles.trim();
 }
 
 void State::finish_migration() {
+  if (!migration_->stream().under_way()) return;
   migration_->finish();
   absorbed_sums_.collect();
   const ItemStream::Summary& summary = migration_->stream().summary();
@@ -154,7 +155,8 @@ HaloSettings State::halo_settings(TrafficLog* log) const {
   return {{schema_.ghost_width, per_axis(edge)},
           settings_.gpu_aware,
           log,
-          std::max<std::int64_t>(settings_.part_bytes / 4, word_bytes)};
+          std::max<std::int64_t>(settings_.part_bytes / 4, word_bytes),
+          log != nullptr && find_protocol(settings_.protocol).uses_windows};
 }
 
 void State::fill_ghosts() const {

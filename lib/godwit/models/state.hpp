@@ -166,6 +166,7 @@ class State {
   /// Collective. For the steps, on the current blocks.
   void connect();
   std::vector<Field<double>> make_fields(const Box& for_block) const;
+  /// Only the halos of steps have a log.
   HaloSettings halo_settings(TrafficLog* log) const;
 
   Schema schema_;

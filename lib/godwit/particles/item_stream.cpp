@@ -34,10 +34,6 @@ ItemStream::~ItemStream() {
   for (Kind& kind : kinds_) kind.inbox.words.abandon();
 }
 
-std::int64_t ItemStream::part_items(int kind) const {
-  return std::max<std::int64_t>(1, part_bytes_ / kinds_[kind].record_bytes);
-}
-
 void ItemStream::bind(Kind& kind, Arrays arrays, std::int64_t length) {
   if (!kind.begun) throw std::logic_error("no migration has been started");
   kind.layout.bind(arrays, length);
@@ -61,6 +57,7 @@ void ItemStream::begin(int index, std::int64_t count, Arrays arrays) {
   }
   kind.signature = kind.layout.signature();
   kind.record_bytes = kind.layout.bytes();
+  kind.part_items = std::max<std::int64_t>(1, part_bytes_ / kind.record_bytes);
   kind.begun = true;
   kind.first_count = count;
   kind.holes.reset(count);

@@ -47,7 +47,7 @@ class ItemStream {
   bool takes_parts() const { return stream_ != nullptr; }
   bool through_host() const { return transport_ == Transport::through_host; }
   /// How many items of a kind that has begun make a part.
-  std::int64_t part_items(int kind) const;
+  std::int64_t part_items(int kind) const { return kinds_[kind].part_items; }
   bool under_way() const { return kinds_under_way_ > 0; }
 
   /// The arrays hold `count` items. A kind's first call waits for the other ranks, to see that
@@ -140,6 +140,7 @@ class ItemStream {
     RecordLayout layout;
     std::optional<std::uint64_t> signature;  // of the items, from the first migration on
     std::int64_t record_bytes = word_bytes;  // likewise
+    std::int64_t part_items = 1;
     Binning binning;
     Holes holes;
     Mailbox inbox;

@@ -26,7 +26,8 @@ std::vector<Quantity> quantities_and_signals(const Model& model) {
 
 }  // namespace
 
-Diagnostics::Diagnostics(const Communicator& comm, const Model& model, History& history)
+Diagnostics::Diagnostics(const Communicator& comm, const Model& model, History& history,
+                         bool use_window)
     : model_(&model),
       history_(&history),
       quantities_(quantities_and_signals(model)),
@@ -34,7 +35,7 @@ Diagnostics::Diagnostics(const Communicator& comm, const Model& model, History& 
       first_signal_(model.quantities().size()),
       terms_(first_quantity_term + quantities_.size()),
       values_(quantities_.size()),
-      reduction_(comm, terms_.size()),
+      reduction_(comm, terms_.size(), use_window),
       ranks_(comm.size()) {}
 
 std::vector<std::string> Diagnostics::quantity_names() const {

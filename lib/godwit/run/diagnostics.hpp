@@ -40,8 +40,9 @@ struct RankStatus {
 /// Takes each step's sums and maxima in one nonblocking reduction, and hands them out a step later.
 class Diagnostics {
  public:
-  /// Collective.
-  Diagnostics(const Communicator& comm, const Model& model, History& history);
+  /// Collective. `use_window` is that of `LaggedReduction`.
+  Diagnostics(const Communicator& comm, const Model& model, History& history,
+              bool use_window = false);
 
   std::vector<std::string> quantity_names() const;
 

@@ -38,7 +38,9 @@ void NodeMemory::sample() {
 }
 
 void NodeMemory::note_often() {
-  if (buffer_changes() != changes_read_ || since_reading_.seconds() > 0.05) {
+  // Even a look at the clock is a part of a short step.
+  const bool stale = next_sample_ % 8 == 0 && since_reading_.seconds() > 0.05;
+  if (stale || buffer_changes() != changes_read_) {
     sample();
   } else {
     store_sample();

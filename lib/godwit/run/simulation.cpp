@@ -17,7 +17,8 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
     : problem_(std::move(problem)),
       state_(comm, problem_.domain, problem_.initial_blocks(), problem_.model->schema(),
              problem_.exchange, problem_.model->longest_move()),
-      diagnostics_(comm, *problem_.model, state_.history),
+      diagnostics_(comm, *problem_.model, state_.history,
+                   find_protocol(problem_.exchange.protocol).uses_windows),
       balancing_(problem_, state_),
       memory_(comm) {
   const Model& model = *problem_.model;
@@ -76,19 +77,18 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   state_.step = step;
   const double seconds = watch.seconds();
 
-  const auto previous = state_.phases("diagnostics", [&] { return diagnostics_.collect(); });
+  Phases::Scope phase(state_.phases, "diagnostics");
+  const auto previous = diagnostics_.collect();
   stopped_ = diagnostics_.stop_wished();
-  state_.phases("balance", [&] {
-    memory_.note_often();
-    balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
-  });
-  state_.phases("diagnostics", [&] {
-    const bool measure =
-        stopped_ || diagnostics_.failure() || problem_.due(step, problem_.output.diagnostics_every);
-    diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
-    memory_.note_often();
-    state_.trim();
-  });
+  phase.change_to("balance");
+  memory_.note_often();
+  balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
+  phase.change_to("diagnostics");
+  const bool measure =
+      stopped_ || diagnostics_.failure() || problem_.due(step, problem_.output.diagnostics_every);
+  diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
+  memory_.note_often();
+  state_.trim();
   return previous;
 }
 

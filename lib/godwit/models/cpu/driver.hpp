@@ -49,7 +49,8 @@ struct SharePush {
     std::array<std::uint64_t, lag + 1> waiting{};
     for (std::int64_t chunk = first; chunk < last + lag * chunk_size; chunk += chunk_size) {
       for (int k = 0; k < lag; ++k) waiting[k] = waiting[k + 1];
-      waiting[lag] = chunk + chunk_size <= last ? move_chunk(chunk) : move_rest(chunk, last);
+      waiting[lag] =
+          chunk + chunk_size <= last ? move_chunk({push.particles, chunk}) : move_rest(chunk, last);
       // Not for the newest chunk, since a branch on its leavers would wait for all its arithmetic.
       fetch(chunk - chunk_size, waiting[lag - 1]);
       for (std::uint64_t left = waiting[0]; left != 0; left &= left - 1) {
@@ -60,40 +61,54 @@ struct SharePush {
   }
 
   /// These three return a bit for each particle that has left the block.
-  GODWIT_INLINE std::uint64_t move_chunk(std::int64_t first) const {
-    const ParticleChunk chunk{push.particles, first};
-    LaneMask staying;
-    xsimd::batch_bool<double> in_domain(true);
+  GODWIT_INLINE std::uint64_t move_chunk(const ParticleChunk& chunk) const {
+    LaneMask leaving;
+    // A CPU finds these sooner than it would compare each position with the domain's ends.
+    Simd3 least = per_axis([&](int d) { return Simd(push.domain[d].lower); });
+    Simd3 most = least;
     Tuned<Mover>::move(push.mover, chunk, [&](int j, Simd3 x) {
-      for_each_axis([&](int d) { x[d] = push.domain[d].wrap_once(x[d]); });
+      for_each_axis([&](int d) {
+        x[d] = push.domain[d].wrap_once(x[d]);
+        least[d] = xsimd::min(x[d], least[d]);
+        most[d] = xsimd::max(x[d], most[d]);
+      });
       chunk.store_vector(position_column, j, x);
-      staying.set(j, push.block.contains(x));
-      in_domain = in_domain & push.domain.contains(x);
+      leaving.set(j, !push.block.contains(x));
     });
-    return any(!in_domain) ? fold_chunk(chunk) : ~staying.bits();
+    const bool beyond = any(!(push.domain.contains(least) & push.domain.contains(most)));
+    return beyond ? fold_chunk(chunk) : leaving.bits();
   }
 
   /// The rest of `Axis::apply_boundary`, for a chunk in which some particle is beyond a wall.
   GODWIT_INLINE std::uint64_t fold_chunk(const ParticleChunk& chunk) const {
-    LaneMask staying;
-    for_each_vector([&](int j) {
-      Simd3 x = chunk.positions(j);
-      for_each_axis([&](int d) {
-        const Axis& axis = push.domain[d];
-        if (axis.boundary == Boundary::absorb || !any(!axis.contains(x[d]))) return;
-        const Simd turn = axis.fold(x[d]);
-        chunk.store(position_column + d, j, x[d]);
-        const int column = push.reflecting_column + d;
-        if (push.reflecting_column >= 0) chunk.store(column, j, chunk.load(column, j) * turn);
-      });
-      staying.set(j, push.block.contains(x));
-    });
-    return ~staying.bits();
+    LaneMask leaving;
+    for_each_vector(
+        [&](int j) {
+          Simd3 x = chunk.positions(j);
+          for_each_axis([&](int d) {
+            const Axis& axis = push.domain[d];
+            if (axis.boundary == Boundary::absorb || !any(!axis.contains(x[d]))) return;
+            const Simd turn = axis.fold(x[d]);
+            chunk.store(position_column + d, j, x[d]);
+            const int column = push.reflecting_column + d;
+            if (push.reflecting_column >= 0) chunk.store(column, j, chunk.load(column, j) * turn);
+          });
+          leaving.set(j, !push.block.contains(x));
+        },
+        chunk.length);
+    return leaving.bits();
   }
 
   GODWIT_INLINE std::uint64_t move_rest(std::int64_t first, std::int64_t last) const {
     std::uint64_t left = 0;
-    for (std::int64_t i = first; i < last; ++i) left |= std::uint64_t{push.move(i)} << (i - first);
+    std::int64_t i = first;
+    if constexpr (requires { Tuned<Mover>::takes_short_chunks; }) {
+      if (last - first >= width) {
+        i += (last - first) / width * width;
+        left = move_chunk({push.particles, first, static_cast<int>(i - first)});
+      }
+    }
+    for (; i < last; ++i) left |= std::uint64_t{push.move(i)} << (i - first);
     return left;
   }
 

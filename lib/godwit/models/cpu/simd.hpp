@@ -37,9 +37,9 @@ namespace godwit::cpu {
 
 /// Calls `body(j)` for the first lane of each vector in a chunk.
 template <class Body>
-GODWIT_INLINE void for_each_vector(const Body& body) {
+GODWIT_INLINE void for_each_vector(const Body& body, int length = chunk_size) {
 #pragma GCC unroll 1
-  for (int j = 0; j < chunk_size; j += width) body(j);
+  for (int j = 0; j < length; j += width) body(j);
 }
 
 /// A value for each particle of a chunk, which one loop leaves for the next.
@@ -115,6 +115,7 @@ struct ParticleChunk {
 
   Columns columns;
   std::int64_t first;
+  int length = chunk_size;  // less only for a kernel that `takes_short_chunks`
 };
 
 /// Sorted particles go through a tile layer by layer, and will soon need the cells that this asks
