@@ -111,7 +111,7 @@ void PointToPoint::receive_known(std::span<const std::int64_t> bytes) {
 
 void PointToPoint::put(int rank, int kind, std::span<const std::byte> message) {
   received_.push_back({rank, inboxes_[kind].end, std::ssize(message)});
-  std::ranges::copy(message, take_room(kind, std::ssize(message)).begin());
+  std::copy(message.begin(), message.end(), take_room(kind, std::ssize(message)).begin());
 }
 
 bool PointToPoint::receives_complete() {

@@ -106,7 +106,7 @@ void WindowExchange::transmit(const Part& part) {
         note.by_mpi = 1;
       } else {
         if (!packed_here) {
-          std::ranges::copy(contents, room.begin());
+          std::copy(contents.begin(), contents.end(), room.begin());
           contents = std::exchange(room, room.subspan(contents.size())).first(contents.size());
         }
         note.offset = contents.data() - first;
