@@ -179,11 +179,56 @@ TEST_CASE("the staged protocol sends about k log P messages for a dense pattern"
 TEST_CASE("the staged protocol spreads one rank's load over the next stage", "[comm]") {
   const Communicator comm = world();
   const auto exchange = make_exchange("staged", comm, {.fan_out = 2});
-  const Mail mail = comm.rank() == comm.size() - 1 ? Mail{{0, std::vector<int>(8000, 7)}} : Mail{};
+  std::vector<int> values(80'000);
+  std::iota(values.begin(), values.end(), 0);
+  const Mail mail = comm.rank() == comm.size() - 1 ? Mail{{0, values}} : Mail{};
   CHECK(deliver(*exchange, mail) == all_to_all(comm, mail));
-  // Rank 1 is in the first segment, and passes on at least its share of the message.
-  if (comm.rank() == 1 && comm.size() > 2) {
-    CHECK(exchange->traffic().bytes >= 32'000 / largest_power_below(comm.size(), 2));
+  // Rank 1 is in the first segment, and passes on at least its share of the message. On up to four
+  // ranks no load can be more than four times the mean, and nothing is spread.
+  if (comm.rank() == 1 && comm.size() > 4) {
+    CHECK(exchange->traffic().bytes >= 320'000 / largest_power_below(comm.size(), 2));
+  }
+}
+
+TEST_CASE("the staged protocol puts together what it has spread, round upon round",
+          "[comm][many]") {
+  const Communicator comm = world();
+  const int rounds = comm.size() < 10 ? 12 : 4;
+  // In most rounds, one long message makes all ranks cut theirs into even shares.
+  const auto mail_in = [&](int round) {
+    Mail mail = random_mail(comm, round, 30);
+    if (round % 3 != 2 && comm.rank() == round % comm.size()) {
+      std::vector<int>& values = mail[5 * round % comm.size()];
+      values.resize(20'000 + round);
+      std::iota(values.begin(), values.end(), round);
+    }
+    return mail;
+  };
+  for (const int fan_out : {2, 3, 5}) {
+    const auto exchange = make_exchange("staged", comm, {.fan_out = fan_out, .piece_bytes = 4096});
+    std::vector<Mail> received(rounds);
+    spy.chaos = comm.size() < 10;
+    for (int round = 0; round < rounds; ++round) {
+      received[round] = deliver(*exchange, mail_in(round));
+    }
+    spy.chaos = false;
+    for (int round = 0; round < rounds; ++round) {
+      CAPTURE(fan_out, round);
+      const bool same = received[round] == all_to_all(comm, mail_in(round));
+      CHECK(same);
+    }
+  }
+}
+
+TEST_CASE("a staged round has one reduction at most, and no barrier", "[comm]") {
+  const Communicator comm = world();
+  const auto exchange = make_exchange("staged", comm, {.fan_out = 2});
+  for (const int length : {1, 100'000}) {
+    const auto barriers = spy.nonblocking_barriers;
+    const auto blocking = spy.blocking_collectives;
+    deliver(*exchange, {{0, std::vector<int>(length)}});
+    CHECK(spy.nonblocking_barriers == barriers);
+    CHECK(spy.blocking_collectives - blocking == (comm.size() > 2 ? 1 : 0));
   }
 }
 
