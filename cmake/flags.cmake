@@ -7,7 +7,8 @@ set(godwit_flags -ffp-contract=off -fno-trapping-math -fno-math-errno)
 set(godwit_definitions)
 set(godwit_link_flags)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "IntelLLVM")
-  list(PREPEND godwit_flags -fp-model=precise)  # Its default reorders arithmetic.
+  # Its default reorders arithmetic. This model still fuses, which the flag after it overrides.
+  list(PREPEND godwit_flags -Wno-overriding-option -fp-model=precise)
 endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
   list(APPEND godwit_flags -Wno-pass-failed)  # A loop that may be vectorised need not be.

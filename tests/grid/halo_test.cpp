@@ -138,7 +138,7 @@ TEST_CASE("ghost fill and ghost sum match a walk over the grid", "[grid]") {
                                 on_every_axis(5), Int3{3, 0, 1}}) {
         CAPTURE(cells, edges, width);
         check_halo<Field3<double*** [3], Right>, Field3<float***, Left>,
-                   Field3<std::int64_t*** [2], Left>>(blocks, {width, edges}, GpuAware::automatic);
+                   Field3<std::int64_t*** [2], Left>>(blocks, {width, edges}, usual_gpu_aware());
         check_halo<Field3<int***, Right>>(blocks, {width, edges}, GpuAware::off);
       }
     }
@@ -150,7 +150,7 @@ TEST_CASE("a halo serves blocks that the ranks give, empty ones too", "[grid]") 
   for (const int width : {1, 4}) {
     check_halo<Field3<double*** [3], Left>, Field3<int***, Right>>(
         blocks, {on_every_axis(width), {Edge::periodic, Edge::mirror, Edge::periodic}},
-        GpuAware::automatic);
+        usual_gpu_aware());
   }
 }
 

@@ -106,7 +106,7 @@ TEST_CASE("items reach any ranks whole, by every protocol", "[particles]") {
   for (const std::string& protocol : protocol_names()) {
     Distributor distributor(comm.get(),
                             {.protocol = protocol,
-                             .gpu_aware = protocol == "nbx" ? GpuAware::off : GpuAware::automatic,
+                             .gpu_aware = protocol == "nbx" ? GpuAware::off : usual_gpu_aware(),
                              .part_bytes = 4096});
     Items items(range(std::int64_t{each} * comm.rank(), each));
     std::vector<int> homes(static_cast<std::size_t>(each) * comm.size());

@@ -23,7 +23,7 @@ struct Fly {
 /// A state whose particles are a list that every rank knows.
 struct Rig {
   Rig(const Domain& domain, const std::vector<Particle>& list,
-      const ExchangeSettings& settings = {}, int extra_columns = 1,
+      const ExchangeSettings& settings = {.gpu_aware = usual_gpu_aware()}, int extra_columns = 1,
       const std::optional<Real3>& longest_move = {})
       : state(world(), domain, Decomposition(domain.box(), world().size()), schema(extra_columns),
               settings, longest_move) {
@@ -128,7 +128,7 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
       for (const int speed : {1, 20, 300}) {
         CAPTURE(boundary, count, speed);
         std::vector<Particle> list = random_particles(domain, count, speed);
-        Rig rig(domain, list, {.gpu_aware = speed == 20 ? GpuAware::off : GpuAware::automatic},
+        Rig rig(domain, list, {.gpu_aware = speed == 20 ? GpuAware::off : usual_gpu_aware()},
                 speed == 1 ? 6 : 1);
         for (int step = 0; step < 6; ++step) {
           CHECK(rig.holds(list));
@@ -145,7 +145,7 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
 TEST_CASE("leavers that travel in many parts, during the push, all arrive", "[particles]") {
   const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66}, {periodic, reflect, absorb});
   for (const char* protocol : {"nbx", "adjacent", "node", "pex"}) {
-    for (const GpuAware gpu_aware : {GpuAware::automatic, GpuAware::off}) {
+    for (const GpuAware gpu_aware : {usual_gpu_aware(), GpuAware::off}) {
       CAPTURE(protocol, gpu_aware);
       std::vector<Particle> list = random_particles(domain, 80'000, 12);
       Rig rig(domain, list, {protocol, {}, gpu_aware, /*part_bytes=*/16'384}, 1, Real3{12, 12, 12});
@@ -184,7 +184,7 @@ TEST_CASE("message buffers hold a few parts when all particles leave at once", "
   std::vector<Particle> list = random_particles(domain, 150'000 * std::min(ranks, 3), 1);
   for (Particle& p : list) p.v = {0, 0, 32};
   constexpr std::int64_t part_bytes = 16'384;
-  Rig rig(domain, list, {.part_bytes = part_bytes});
+  Rig rig(domain, list, {.gpu_aware = usual_gpu_aware(), .part_bytes = part_bytes});
   largest_mailbox = 0;
   Kokkos::Tools::Experimental::set_allocate_data_callback(
       [](Kokkos_Profiling_SpaceHandle, const char* name, const void*, std::uint64_t bytes) {

@@ -10,6 +10,8 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
 SANITIZED = os.environ.get("GODWIT_SANITIZED") == "1"
+# For a device whose memory the host can read, such as SYCL's on a CPU.
+TRANSPORT = {"exchange.gpu_aware": "on"} if "GODWIT_TEST_DIRECT" in os.environ else {}
 # Without this, Open MPI waits for a second or two after a rank exits with an error.
 os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
 
@@ -64,8 +66,8 @@ class Godwit:
 
     def run(self, config, *arguments, ranks=2, settings={}, out="out", **options):
         """Returns the report of a run of a shipped config, or of one given by its full path."""
-        self(CONFIGS / config, *arguments, ranks=ranks, settings={**settings, "output.dir": out},
-             **options)
+        self(CONFIGS / config, *arguments, ranks=ranks,
+             settings={**TRANSPORT, **settings, "output.dir": out}, **options)
         return self.report(out)
 
     def error(self, *arguments, status=2, **options):

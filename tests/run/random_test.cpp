@@ -129,12 +129,14 @@ struct Leg {
       : ranks(dice.whole(1, static_cast<int>(std::min<std::int64_t>(
                                 most_ranks, Box{{}, problem.cells}.volume())))),
         settings(problem.settings) {
-    settings.insert(settings.end(), {"exchange.protocol=" + dice.of(protocol_names()),
-                                     "exchange.part_bytes=" + dice.of({"1024", "20000", "1e6"}),
-                                     "exchange.fan_out=" + dice.of({"2", "3", "8"}),
-                                     "exchange.gpu_aware=" + dice.of({"auto", "off"}),
-                                     "balance.urgent=" + dice.of({"1.01", "1.12"}),
-                                     "balance.min_cells=" + dice.of({"1", "2"})});
+    settings.insert(settings.end(),
+                    {"exchange.protocol=" + dice.of(protocol_names()),
+                     "exchange.part_bytes=" + dice.of({"1024", "20000", "1e6"}),
+                     "exchange.fan_out=" + dice.of({"2", "3", "8"}),
+                     "exchange.gpu_aware=" +
+                         dice.of({usual_gpu_aware() == GpuAware::on ? "on" : "auto", "off"}),
+                     "balance.urgent=" + dice.of({"1.01", "1.12"}),
+                     "balance.min_cells=" + dice.of({"1", "2"})});
     if (dice.whole(0, 3) > 0) {
       settings.push_back("balance.enabled=" + dice.of({"true", "true", "false"}));
       return;

@@ -69,7 +69,10 @@ std::string refusal(const std::string& yaml, const std::vector<std::string>& ove
 std::unique_ptr<Simulation> start(const std::string& yaml,
                                   const std::vector<std::string>& overrides) {
   const Communicator comm = world();
-  auto simulation = std::make_unique<Simulation>(comm, problem_from(yaml, overrides, comm.size()));
+  Problem problem = problem_from(yaml, overrides, comm.size());
+  if (problem.exchange.gpu_aware == GpuAware::automatic)
+    problem.exchange.gpu_aware = usual_gpu_aware();
+  auto simulation = std::make_unique<Simulation>(comm, std::move(problem));
   simulation->start();
   return simulation;
 }

@@ -2,6 +2,7 @@
 // still takes part in the next collective call.
 #pragma once
 
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,12 @@
 namespace godwit::test {
 
 inline Communicator world() { return Communicator(MPI_COMM_WORLD); }
+
+/// `auto`, or `on` if GODWIT_TEST_DIRECT is set: that gives MPI the memory of a device which the
+/// host can read, such as SYCL's on a CPU.
+inline GpuAware usual_gpu_aware() {
+  return std::getenv("GODWIT_TEST_DIRECT") != nullptr ? GpuAware::on : GpuAware::automatic;
+}
 
 template <class T>
 std::vector<std::remove_const_t<T>> to_host(std::span<T> device) {
