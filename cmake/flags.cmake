@@ -14,11 +14,15 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
   list(APPEND godwit_flags -Wno-pass-failed)  # A loop that may be vectorised need not be.
 endif()
 if("CUDA" IN_LIST Kokkos_DEVICES AND NOT Kokkos_CXX_COMPILER_ID STREQUAL "Clang")
-  set(godwit_device_flags --fmad=false)
+  # nvcc takes the host's vectors of long double for device code, and warns of them.
+  set(godwit_device_flags --fmad=false "SHELL:-Xcudafe --diag_suppress=20208")
   # The headers' device functions index std::array and std::span. Without this flag nvcc only warns, and
   # drops such a kernel's work, so users of godwit::core get it too.
   set(godwit_header_flags --expt-relaxed-constexpr)
   list(APPEND godwit_definitions FMT_USE_CONSTEXPR=1)  # fmt 9 doubts that nvcc has it.
+endif()
+if("HIP" IN_LIST Kokkos_DEVICES)
+  set(godwit_header_flags "SHELL:-include godwit/device/hip_prelude.hpp")
 endif()
 if(GODWIT_NATIVE)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -44,6 +44,7 @@ target_compile_definitions(godwit PUBLIC ${godwit_definitions})
 # What --version and the report say about the build. The commit is looked up on every build.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
 string(JOIN " " all_flags ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}} ${godwit_flags} ${godwit_device_flags})
+string(REPLACE "SHELL:" "" all_flags "${all_flags}")
 add_custom_target(godwit_build_info
   COMMAND ${CMAKE_COMMAND} "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
           "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" "-DFLAGS=${all_flags}"

@@ -123,6 +123,9 @@ void check_halo(const Decomposition& blocks, const Ghosts& ghosts, GpuAware gpu_
 
 template <class T, class Layout>
 using Field3 = Kokkos::View<T, Layout, DeviceSpace>;
+struct Odd {
+  std::array<std::uint8_t, 3> cell;
+};
 using Left = Kokkos::LayoutLeft;
 using Right = Kokkos::LayoutRight;
 
@@ -172,9 +175,6 @@ TEST_CASE("a halo sends one message to each neighbour, for all its fields", "[gr
 }
 
 TEST_CASE("a halo fills values of any type, in a slice of a larger View", "[grid]") {
-  struct Odd {
-    std::array<std::uint8_t, 3> cell;
-  };
   const Decomposition blocks(Box{{}, {5, 4, 3}}, world().size());
   const Box block = blocks.block(world().rank());
   const Box stored = block.grown({2, 1, 1});

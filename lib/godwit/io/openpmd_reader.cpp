@@ -19,7 +19,9 @@ namespace {
 
 #ifndef __SYCL_DEVICE_ONLY__  // That pass over the file has a shorter type, and makes no code from
                               // it.
+#ifndef __HIP_DEVICE_COMPILE__  // Only the host uses it.
 static_assert(std::numeric_limits<long double>::digits >= 64, "it must hold any 64-bit integer");
+#endif
 #endif
 
 /// No file holds more values than this, so a larger shape is refused.
