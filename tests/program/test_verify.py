@@ -83,3 +83,20 @@ exec "{GODWIT}" "$@" --set '{particle}' "${{expect[@]}}"''')
     assert "not to be trusted" in verify(wrong, 1e-9, "--reference", build("twin", 1.000001))
     for bad in ("nan", "1", "tight"):
         assert "expected a number from 0" in verify(near, bad, status=2)
+
+
+def test_a_reference_on_other_ranks_solves_the_same_problem(tmp_path):
+    (tmp_path / "weak.yaml").write_text(
+        "model: drift\ndomain: {cells_per_rank: [4, 4, 4], ranks: [2, 1, 1]}\ntime: {steps: 2}\n"
+        'particles: {per_rank: 10}\nexpect: {digest: "0123456789abcdef"}\n')
+    printed = tool("verify", "weak.yaml", "-n", 2, "--launcher", MPIEXEC, "--godwit", GODWIT,
+                   "--reference", GODWIT, "--reference-ranks", 1, cwd=tmp_path, status=1)
+    assert "The reference gives the same digest" in printed
+
+
+@pytest.mark.parametrize("rate", ["=1.5e+08", "=1.5E+08", " =   0.15D+09", "=.15e9", "=150000000."])
+def test_a_ports_rate_may_be_printed_by_any_language(tmp_path, digest, rate):
+    port = script(tmp_path / "port", f'cp "$1" "$2"; echo "particle_steps_per_s{rate}"')
+    printed = tool("verify", "bare.yaml", "-n", 1, "--launcher", MPIEXEC, "--godwit", GODWIT,
+                   "--port", port, cwd=tmp_path, status=1)
+    assert re.search(r"bare.yaml +UNCHECKED .* 1\.5e\+08 ", printed)

@@ -17,6 +17,13 @@ STATE = "state.h5"
 VALUES_AT_A_TIME = 1 << 22
 
 
+def printed_rate(printed: str) -> float | None:
+    """In the form of any language, such as Fortran's `=  0.15D+09`."""
+    number = r"(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?"
+    found = re.search(f"particle_steps_per_s *= *({number})", printed, re.I)
+    return float(found[1].lower().replace("d", "e")) if found else None
+
+
 @dataclass(frozen=True)
 class FilePort(Build):
     """It is started as PROGRAM IN.h5 OUT.h5 STEPS, and Godwit does all else that a run needs."""
@@ -40,9 +47,8 @@ class FilePort(Build):
                                    folder / "snapshots" / f"step_{steps:06}.h5")
         except RunFailed as error:
             return Outcome(folder, 1, {}, str(error))
-        rate = re.search(r"particle_steps_per_s=(\d+\.?\d*(?:e[-+]?\d+)?)", printed)
         return Outcome(folder, 0, {"config": problem, "step": steps, "digest": digest,
-                                   "particle_steps_per_s": rate and float(rate[1])}, "")
+                                   "particle_steps_per_s": printed_rate(printed)}, "")
 
     def check_physics(self, outcome: Outcome, trusted: Outcome) -> None:
         """Godwit restarts from the port's last state, takes no step, and runs its checks."""
@@ -56,7 +62,8 @@ class FilePort(Build):
                                   {**dropped, "checkpoint.every": 0, "output.snapshot_every": 0},
                                   folder / "checkpoint.h5")
         if checked.fault:
-            raise RunFailed(f"its last state {checked.fault}; see {checked.folder / LOG}")
+            raise RunFailed(f"Godwit's restart from its last state: {checked.fault}; see "
+                            f"{checked.folder / LOG}")
 
     def call(self, command: list[str], log: Path) -> str:
         status = execute(command, log, self.timeout)

@@ -99,7 +99,7 @@ def choose_builds(arguments: argparse.Namespace) -> tuple[Build, Build | None]:
     """The program to confirm, and the trusted one if there is any."""
     def build(program: str | None, launcher: str, ranks: int, threads: int) -> Build:
         return Build(find_program(program), Launcher.parse(launcher).require(), ranks, threads,
-                     arguments.timeout)
+                     arguments.timeout, on_other_ranks=ranks != arguments.ranks)
 
     def trusted(program: str | None) -> Build:
         return build(program, arguments.reference_launcher or arguments.launcher,
@@ -129,15 +129,16 @@ def search(trial: Trial, build: Build, reference: Build) -> None:
     last, folder = trial.outcome.report["step"], trial.outcome.folder
     print(f"Comparing with {reference.program}:", flush=True)
     try:
-        theirs = run_to(last, trial.config, reference, folder / "trusted", False).report["digest"]
+        config = reference.same_problem(trial.config, build.ranks, folder)
+        theirs = run_to(last, config, reference, folder / "trusted", False).report["digest"]
         if theirs == trial.digest:
             print("The reference gives the same digest, so expect.digest is out of date, or both "
                   "builds have the same fault.")
             return
         if theirs != trial.expected:
             print(f"The reference does not give the expected digest either, but {theirs}.")
-        print(first_difference(trial.config, build, reference, last, folder))
-    except RunFailed as error:
+        print(first_difference(config, build, reference, last, folder))
+    except (RunFailed, InputError) as error:
         print(f"The search stopped: {error}")
 
 

@@ -44,8 +44,7 @@ class Tolerance:
             raise RunFailed("it cannot be its own reference; name a build that gives the expected "
                             "digest with --reference")
         folder = outcome.folder
-        resolved = folder / "reference.yaml"
-        resolved.write_text(self.reference.resolve(config, build.ranks), encoding="utf-8")
+        resolved = self.reference.same_problem(config, build.ranks, folder)
         last = yaml.safe_load(resolved.read_bytes())["time"]["steps"]
         difference = self.compare(build, resolved, min(self.steps, last), folder)
 
