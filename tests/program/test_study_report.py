@@ -153,6 +153,14 @@ def test_each_problem_has_a_panel_and_few_coloured_lines(made):
     assert conclusion(made.panels)[0] == "v7 is clearly the fastest in 2 of the 2 problems."
 
 
+def test_a_run_without_migration_says_so(made):
+    add_scaling(made, {}, 0.1)
+    for runs in made.made.values():
+        for run in runs:
+            run.report["migrated_fraction"] = 0
+    assert made.findings()["Traffic"].sentence == "No particle changes rank on 8 ranks."
+
+
 def test_a_key_that_keeps_the_digest_gives_variants_of_one_problem(made):
     for skin, digest, wait in (("0.1", "x", 0.2), ("0.2", "x", 0.1), ("0.3", "y", 0.1)):
         add_scaling(made, {"skin": skin}, wait, problem=skin, digest=digest)

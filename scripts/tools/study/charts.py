@@ -81,6 +81,10 @@ def draw_curves(axes: Any, panel: Panel, title: str, value: Callable[[Sample], S
                          facecolors=["white" if s.crowded else COLORS[index] for s in curve])
     if ticks[0] > 0:
         axes.set_xscale("log")
+    elif len(ticks) > 2 and ticks[-1] > 10 * ticks[1]:
+        # On a linear axis, the labels of zero and of the small values would overlap.
+        axes.set_xscale("symlog", linthresh=ticks[1])
+        axes.set_xlim(-0.2 * ticks[1], 1.5 * ticks[-1])
     if panel.size and len(ticks) > 4 and ticks[-1] >= 100 * ticks[0] > 0:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     else:

@@ -169,6 +169,8 @@ def traffic(sample: Sample) -> list[Finding]:
     result = sample.result
     if result.point.ranks == 1:
         return []
+    if not result.reported("migrated_fraction").max:
+        return [Finding("Traffic", "none", f"No particle changes rank {sample.place}.")]
     sent = byte_count(result.reported("bytes_per_step").median)
     messages = message_count(result.reported("messages_per_step").median)
     return [Finding(
