@@ -6,6 +6,7 @@
 #include "godwit/grid/tiles.hpp"
 #include "godwit/models/drivers.hpp"
 #include "godwit/particles/sorter.hpp"
+#include "godwit/run/verify.hpp"
 #include "support.hpp"
 
 namespace godwit::test {
@@ -295,6 +296,28 @@ TEST_CASE("a position that is not finite, or is absurd, is an error that names t
       CHECK(contains(message, "particle " + std::to_string(list[77].id) + " "));
     }
   }
+}
+
+TEST_CASE("species that were all pushed may then migrate one by one", "[particles]") {
+  const Domain domain = make_domain({8, 8, 8}, {0, 0, 0}, {8, 8, 8});
+  Schema schema = Rig::schema(1);
+  schema.species.push_back(Rig::schema(3).species[0]);
+  State state(world(), domain, Decomposition(domain.box(), world().size()), schema, {});
+  std::vector<Particle> list = random_particles(domain, 500, 3);
+  const Buffer<Particle> uploaded("list", list);
+  for (Particles& particles : state.species) {
+    state.add_in_batches(particles, std::ssize(list), [&](std::int64_t first, std::int64_t from) {
+      Rig::fill(particles, first, uploaded.span().subspan(from));
+    });
+  }
+  const std::array leavers{state.push(state.species[0], Fly{}),
+                           state.push(state.species[1], Fly{})};
+  step_serially(domain, list);
+  for (const int s : {0, 1}) {
+    state.migrate(state.species[s], leavers[s]);
+    CHECK(gather(state.comm, state.species[s]) == list);
+  }
+  CHECK(check_particles(state).back().passed());
 }
 
 TEST_CASE("a migration refuses leavers that are out of date", "[serial]") {

@@ -1,6 +1,7 @@
 #include "godwit/comm/node_relay.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace godwit {
 namespace {
@@ -32,6 +33,13 @@ NodeRelay::NodeRelay(const Communicator& comm, const Communicator& node,
     near_gateways_.push_back(neighbours[near_gateways_.size() % neighbours.size()]);
     far_gateways_.push_back(ranks[node_of_[rank_] % ranks.size()]);
   }
+}
+
+NodeRelay::~NodeRelay() {
+  if (hop_ == Hop::none) return;
+  // This rank has failed in the middle of a round, and MPI may still use the buffers.
+  static std::vector<std::pair<std::vector<std::byte>, HostInbox<std::byte>>> abandoned;
+  abandoned.emplace_back(std::move(outbox_), std::move(inbox_));
 }
 
 void NodeRelay::add(int destination, int kind, std::span<const std::byte> contents) {

@@ -14,6 +14,9 @@ class NodeRelay {
  public:
   /// Collective. `node` is this rank's part of `comm`.
   NodeRelay(const Communicator& comm, const Communicator& node, const ExchangeOptions& options);
+  NodeRelay(const NodeRelay&) = delete;
+  NodeRelay& operator=(const NodeRelay&) = delete;
+  ~NodeRelay();
 
   /// What precedes the bytes of a message on every hop.
   struct Envelope {

@@ -8,7 +8,7 @@ namespace godwit {
 /// soon as it is ready, and what arrives may be used while the round goes on.
 ///
 /// Such a round is `open`, any number of `send` of which the last says so, and `advance` until that
-/// returns true. None of them waits for another rank to call anything. The whole rounds of a
+/// returns true. They wait only for a message that is known to be on its way. The whole rounds of a
 /// `SparseExchange` are rounds of one part.
 class StreamingExchange : public SparseExchange {
  public:

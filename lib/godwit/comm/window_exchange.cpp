@@ -8,9 +8,10 @@ namespace godwit {
 namespace {
 
 /// An outbox fits in a core's cache. A node's outboxes together fit in a container's /dev/shm,
-/// which often has 64 MiB.
-std::int64_t outbox_bytes_on(int ranks, int outboxes) {
-  const auto share = static_cast<std::int64_t>(std::bit_floor((32U << 20) / outboxes / ranks));
+/// which often has 64 MiB. A job on several nodes has a second window, for its relay.
+std::int64_t outbox_bytes_on(const Communicator& comm, const Communicator& node, int outboxes) {
+  const unsigned budget = node.size() == comm.size() ? 32U << 20 : 16U << 20;
+  const auto share = static_cast<std::int64_t>(std::bit_floor(budget / outboxes / node.size()));
   return std::clamp<std::int64_t>(share, 4 << 10, 256 << 10);
 }
 
@@ -30,7 +31,7 @@ WindowExchange::WindowExchange(const Communicator& comm, const ExchangeOptions& 
     : StreamingExchange(comm, options),
       node_(comm.node()),
       ranks_(ranks_of_node(comm, node_)),
-      outbox_bytes_(outbox_bytes_on(node_.size(), outboxes)),
+      outbox_bytes_(outbox_bytes_on(comm, node_, outboxes)),
       window_(comm, node_, node_.size() * sizeof(Queue) + outboxes * outbox_bytes_,
               node_.size() * sizeof(Queue)),
       peers_(node_.size()) {

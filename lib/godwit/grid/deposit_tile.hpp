@@ -45,6 +45,9 @@ class TilePlan {
 
   TilePlan(const Domain& domain, const Box& block, const Box& stored, int components);
 
+  /// Whether a tile has room for a cell and its neighbours. With many components it has not.
+  bool fits() const { return extents_[axis_] >= std::min(2, stored_.extent(axis_)); }
+
   /// How many particles a team should take, out of so many in the block.
   int stretch(std::int64_t particles) const;
 

@@ -65,7 +65,8 @@ class Deposits {
   /// For one kernel over the particles [0, count).
   template <int N>
   Depositor<N> depositor(std::int64_t count) const {
-    return {sums().grid<N>(), copies_.view().values.data(), share_length(count), tiled_, plan_};
+    return {sums().grid<N>(), copies_.view().values.data(), share_length(count),
+            tiled_ && plan_.fits(), plan_};
   }
   /// Call it after the last such kernel.
   void finish() const;

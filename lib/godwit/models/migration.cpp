@@ -67,7 +67,7 @@ void Migration::join(Particles& particles) {
     stream_.begin(kind, species_[kind].size(), arrays_of(species_[kind]));
     progress_[kind].begun = true;
   }
-  progress_[joining].pushed = true;
+  progress_[joining].pushed = progress_[joining].joined = true;
   progress_[joining].listed = 0;
 }
 
@@ -176,7 +176,9 @@ void Migration::finish() {
   for (int kind = 0; kind < std::ssize(species_); ++kind) {
     if (!std::exchange(progress_[kind].begun, false)) continue;
     make_room(kind);
-    species_[kind].resize(stream_.finish(Exec(), kind, arrays_of(species_[kind])));
+    const std::int64_t count = stream_.finish(Exec(), kind, arrays_of(species_[kind]));
+    // A species that took no part is as it was, and the list of its last push still holds.
+    if (std::exchange(progress_[kind].joined, false)) species_[kind].resize(count);
   }
   closed_ = false;
 }

@@ -45,6 +45,7 @@ class Migration {
  private:
   struct Progress {
     bool pushed = false;  // in this round, with leavers yet to be sent
+    bool joined = false;
     bool begun = false;
     std::int64_t listed = 0;  // leavers, after the last slab
     std::int64_t slab = 8192;

@@ -37,6 +37,9 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
     const std::int64_t step = state.step + 1;
     try {
       record(timer.advance(simulation, stop_requested(output.checkpoint_time())));
+      if (output.files_due() || simulation.done() || !simulation.problem().output.track.empty()) {
+        timer.wait_for_device();
+      }
       if (output.files_due()) record(simulation.collect());
       output.write();
     } catch (const SharedError&) {

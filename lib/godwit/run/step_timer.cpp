@@ -41,6 +41,7 @@ StepTimer::StepTimer(std::int64_t steps) : warm_up_(std::min<std::int64_t>(3, st
 
 std::optional<Summary> StepTimer::advance(Simulation& simulation, bool wish_to_stop) {
   if (steps_++ == warm_up_) {
+    wait_for_device();
     simulation.state().phases.clear();
     seconds_ = 0;
     timed_particle_steps_ = 0;
@@ -54,6 +55,13 @@ std::optional<Summary> StepTimer::advance(Simulation& simulation, bool wish_to_s
   timed_particle_steps_ += particles;
   particle_steps_ += particles;
   return summary;
+}
+
+void StepTimer::wait_for_device() {
+  if (!on_gpu) return;
+  const Stopwatch watch;
+  fence();
+  seconds_ += watch.seconds();
 }
 
 Timing StepTimer::timing(State& state) const {

@@ -50,6 +50,10 @@ class StepTimer {
   /// `Simulation::advance`, timed.
   std::optional<Summary> advance(Simulation& simulation, bool wish_to_stop);
 
+  /// A GPU may still be at work on the last step. This waits for that as part of the step, before
+  /// anything that is not timed would.
+  void wait_for_device();
+
   /// Collective.
   Timing timing(State& state) const;
 

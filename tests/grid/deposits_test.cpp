@@ -1,0 +1,80 @@
+#include "godwit/grid/deposits.hpp"
+
+#include <random>
+
+#include "godwit/models/team_driver.hpp"
+#include "godwit/particles/sorter.hpp"
+#include "support.hpp"
+
+namespace godwit::test {
+namespace {
+
+/// Adds a number that tells the corners and components apart to each corner of a particle's cell.
+template <int N>
+struct MarkCorners {
+  template <class... Tile>
+  KOKKOS_INLINE_FUNCTION void operator()(const Columns& particles, std::int64_t i,
+                                         const Tile&... tile) const {
+    const Real3 x = particles.position(i);
+    const auto sums = depositor.at(i, {floor(x[0]), floor(x[1]), floor(x[2])}, tile...);
+    for (int n = 0; n < 8 * N; ++n) {
+      add_atomically<std::int64_t>(
+          sums.ahead(0, n % 2).ahead(1, n / 2 % 2).ahead(2, n / 4 % 2)[n / 8], n + 1);
+    }
+  }
+
+  Depositor<N> depositor;
+};
+
+/// A tenth of the particles are anywhere, and the others are sorted.
+template <int N>
+void check_tiles(const Int3& cells) {
+  CAPTURE(N, cells);
+  const Domain domain =
+      make_domain(cells, {0, 0, 0}, per_axis([&](int d) { return 1.0 * cells[d]; }));
+  const Int3 ghosts = per_axis([&](int d) { return cells[d] > 1 ? 1 : 0; });
+  constexpr int count = 20'000;
+  std::array species{Particles({"test", {}})};
+  species[0].resize(count);
+  const Columns columns = species[0].columns();
+  std::vector<double> words(columns.words.size());
+  std::mt19937 random(N);
+  const auto scatter = [&](int every) {
+    for (int k = 0; k < 3 * count; ++k) {
+      if (k / 3 % every == 0)
+        words[k % 3 * columns.stride + k / 3] = 0.5 + static_cast<int>(random() % cells[k % 3]);
+    }
+    to_device(columns.words, words);
+  };
+  scatter(1);
+  Sorter(domain, domain.box()).sort(species);
+  words = to_host(columns.words);
+  scatter(10);
+
+  const Deposits deposits("test", domain, domain.box(), ghosts, N, /*tiled=*/true);
+  teams::for_each_particle("test", species[0], MarkCorners<N>{deposits.depositor<N>(count)});
+  deposits.finish();
+  std::vector<std::int64_t> expected(deposits.sums().values.size());
+  for (int i = 0; i < count; ++i) {
+    for (int n = 0; n < 8 * N; ++n) {
+      const Int3 cell = per_axis([&](int d) {
+        return static_cast<int>(words[d * columns.stride + i]) + ghosts[d] * (n >> d & 1);
+      });
+      expected[N * deposits.sums().stored.index(cell) + n / 8] += n + 1;
+    }
+  }
+  CHECK(to_host(deposits.sums().values) == expected);
+}
+
+}  // namespace
+
+TEST_CASE("deposits through teams' tiles equal plain sums, wherever the particles are",
+          "[serial]") {
+  for (const Int3& cells : {Int3{24, 17, 12}, Int3{50, 40, 1}, Int3{1, 30, 30}, Int3{3000, 1, 1}}) {
+    check_tiles<1>(cells);
+    check_tiles<3>(cells);
+    check_tiles<12>(cells);  // A tile has no room for so many.
+  }
+}
+
+}  // namespace godwit::test
