@@ -1,38 +1,61 @@
 // Times and checks one protocol on one pattern under SMPI; scripts/simulate builds and runs it.
 // The ranks are coroutines of one process, and share its globals.
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <numeric>
 #include <simgrid/s4u/Actor.hpp>
 #include <simgrid/s4u/Barrier.hpp>
 #include <simgrid/s4u/Engine.hpp>
-#include <simgrid/s4u/Link.hpp>
+#include <utility>
 
 #include "godwit/comm/exchange.hpp"
 #include "godwit/comm/hash.hpp"
-#include "stand_ins.hpp"
+#include "machine.hpp"
 
-using namespace godwit;
-namespace s4u = simgrid::s4u;
+/// The file that `scripts/simulate --add` names defines this.
+std::vector<godwit::Protocol> added_protocols();  // NOLINT(misc-use-internal-linkage)
+#ifndef ADDED_PROTOCOLS
+std::vector<godwit::Protocol> added_protocols() { return {}; }
+#endif
 
+namespace simulation {
 namespace {
 
-constexpr std::int64_t word_bytes = sizeof(std::uint64_t);
-constexpr std::int64_t particle_words = 8;
-constexpr double late_seconds = 20e-6;
-constexpr double deadline_seconds = 0.02;  // simulated, for both rounds
+using godwit::Communicator;
+using godwit::hash;
+using godwit::Message;
+namespace s4u = simgrid::s4u;
 
-/// Words by partner. Both patterns are symmetric, so they also say what a rank receives.
-using Pattern = std::map<int, std::int64_t>;
+constexpr int word_bytes = sizeof(std::uint64_t);
+constexpr double late_seconds = 20e-6;
+
+/// The options of scripts/simulate, for one row of its table.
+struct Experiment {
+  std::string pattern;
+  std::string protocol;
+  int particle_words;
+  int fan_out;
+  int rounds;
+  double noise_seconds;
+};
+
+struct Partner {
+  int rank;
+  int words;
+};
+/// In the order of ranks. Both patterns are symmetric, so they also say what a rank receives.
+using Pattern = std::vector<Partner>;
 
 /// The leavers of a block in a periodic grid of blocks.
-Pattern migration_pattern(const Communicator& comm) {
+Pattern migration_pattern(const Communicator& comm, int particle_words) {
   // By the number of axes along which a neighbour is offset: itself, face, edge, corner.
-  constexpr std::array<std::int64_t, 4> leavers{0, 256, 4, 1};
+  constexpr std::array leavers{0, 256, 4, 1};
   std::array<int, 3> blocks{};
   MPI_Dims_create(comm.size(), 3, blocks.data());
-  Pattern pattern;
+  std::map<int, int> words;
   for (int direction = 0; direction < 27; ++direction) {
     int neighbor = 0;
     int axes = 0;
@@ -42,25 +65,25 @@ Pattern migration_pattern(const Communicator& comm) {
       stride *= blocks[axis];
       axes += offset * offset;
     }
-    if (neighbor != comm.rank()) pattern[neighbor] += leavers[axes] * particle_words;
+    if (neighbor != comm.rank()) words[neighbor] += leavers[axes] * particle_words;
   }
+  Pattern pattern;
+  for (const auto& [rank, count] : words) pattern.push_back({rank, count});
   return pattern;
 }
 
 /// One particle for every other rank.
-Pattern dense_pattern(const Communicator& comm) {
+Pattern dense_pattern(const Communicator& comm, int particle_words) {
   Pattern pattern;
   for (int rank = 0; rank < comm.size(); ++rank) {
-    if (rank != comm.rank()) pattern[rank] = particle_words;
+    if (rank != comm.rank()) pattern.push_back({rank, particle_words});
   }
   return pattern;
 }
 
-std::vector<std::uint64_t> contents(int round, int from, int to, std::int64_t words) {
-  const std::uint64_t label = hash(hash(hash_id(round), from), to);
-  std::vector<std::uint64_t> message(words);
-  for (std::int64_t i = 0; i < words; ++i) message[i] = hash(label, i);
-  return message;
+/// Word i of a message is this plus i.
+std::uint64_t first_word(int round, int from, int to) {
+  return hash(hash(godwit::hash_id(round), from), to);
 }
 
 /// Ends all ranks at once: the sender of a lost message would poll for ever.
@@ -69,45 +92,86 @@ std::vector<std::uint64_t> contents(int round, int from, int to, std::int64_t wo
   std::_Exit(1);
 }
 
-void run_round(int round, int rank, const Pattern& out, Pattern in, SparseExchange& exchange) {
-  std::vector<Message> sends;
-  std::vector<std::uint64_t> outbox;
-  for (const auto& [to, words] : out) {
-    sends.push_back({to, total_bytes(sends), words * word_bytes});
-    const auto message = contents(round, rank, to, words);
-    outbox.insert(outbox.end(), message.begin(), message.end());
-  }
-  HostInbox<std::uint64_t> inbox;
-  inbox.make_room(total_bytes(sends));  // As in a run, where it has grown in earlier steps.
+/// A rank's rounds. The buffers last from one to the next, as they do in a run.
+class Rounds {
+ public:
+  Rounds(int rank, godwit::SparseExchange& exchange) : rank_(rank), exchange_(exchange) {}
 
-  const auto fail_on = [&](int from, const char* fault) {
-    fail("the message from rank " + std::to_string(from) + " to " + std::to_string(rank) + fault);
-  };
-  for (const Message& message : exchange.exchange(std::as_bytes(std::span(outbox)), sends, inbox)) {
-    const auto due = in.extract(message.rank);
-    if (!due) fail_on(message.rank, " was not due");
-    if (message.bytes != due.mapped() * word_bytes ||
-        !std::ranges::equal(inbox.contents(message),
-                            contents(round, message.rank, rank, due.mapped()))) {
-      fail_on(message.rank, " is wrong");
+  /// Checks what arrives, and returns the seconds that this rank spent in the exchange.
+  double run(std::span<const Partner> out, std::span<const Partner> in) {
+    ++round_;
+    sends_.clear();
+    for (const auto& [to, words] : out) {
+      sends_.push_back({to, total_bytes(sends_), std::int64_t{words} * word_bytes});
+    }
+    outbox_.resize(total_bytes(sends_) / word_bytes);
+    for (const Message& message : sends_) {
+      const auto words = outbox_.begin() + message.offset / word_bytes;
+      std::iota(words, words + message.bytes / word_bytes, first_word(round_, rank_, message.rank));
+    }
+    inbox_.make_room(total_bytes(sends_));
+
+    forgive();  // the harness's own copies
+    const double start = s4u::Engine::get_clock();
+    const auto received = exchange_.exchange(std::as_bytes(std::span(outbox_)), sends_, inbox_);
+    pay();
+    check(received, in);
+    return s4u::Engine::get_clock() - start;
+  }
+
+ private:
+  void check(std::span<const Message> received, std::span<const Partner> in) const {
+    const auto fail_on = [&](int from, const char* fault) {
+      fail("the message from rank " + std::to_string(from) + " to " + std::to_string(rank_) +
+           fault);
+    };
+    std::vector<bool> arrived(in.size());
+    for (const Message& message : received) {
+      const auto due = std::ranges::lower_bound(in, message.rank, {}, &Partner::rank);
+      if (due == in.end() || due->rank != message.rank || arrived[due - in.begin()]) {
+        fail_on(message.rank, " was not due");
+      }
+      arrived[due - in.begin()] = true;
+      std::uint64_t expected = first_word(round_, message.rank, rank_);
+      if (message.bytes != std::int64_t{due->words} * word_bytes ||
+          !std::ranges::all_of(inbox_.contents(message),
+                               [&](std::uint64_t word) { return word == expected++; })) {
+        fail_on(message.rank, " is wrong");
+      }
+    }
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      if (!arrived[i]) fail_on(in[i].rank, " is missing");
     }
   }
-  if (!in.empty()) fail_on(in.begin()->first, " is missing");
-}
+
+  int rank_;
+  godwit::SparseExchange& exchange_;
+  int round_ = 0;
+  std::vector<Message> sends_;
+  std::vector<std::uint64_t> outbox_;
+  godwit::HostInbox<std::uint64_t> inbox_;
+};
 
 /// A round that tempts a protocol to end too soon. Messages go to lower ranks only, so no send
 /// waits for the last rank, and that one is late.
-void run_uneven_round(const Communicator& comm, const Pattern& pattern, SparseExchange& exchange) {
+void run_uneven_round(const Communicator& comm, const Pattern& pattern, Rounds& rounds) {
   if (comm.rank() == comm.size() - 1) s4u::this_actor::sleep_for(late_seconds);
-  const auto higher = pattern.upper_bound(comm.rank());
-  run_round(0, comm.rank(), {pattern.begin(), higher}, {higher, pattern.end()}, exchange);
+  const auto higher = std::ranges::upper_bound(pattern, comm.rank(), {}, &Partner::rank);
+  rounds.run({pattern.begin(), higher}, {higher, pattern.end()});
+}
+
+/// Exponentially distributed with a mean of 1, and the same for every protocol.
+double noise(int round, int rank) {
+  const auto bits = static_cast<double>(hash(godwit::hash_id(rank), round) >> 11);
+  return -std::log1p(-bits * 0x1p-53);
 }
 
 /// The clock, and sums over all ranks.
 struct Totals {
   double seconds = 0;
+  double seconds_in_exchange = 0;
   std::int64_t data_messages = 0;
-  std::int64_t all_messages = 0;  // whatever crossed the network, within collectives too
+  std::int64_t all_messages = 0;
 };
 
 Totals totals;
@@ -117,48 +181,93 @@ Totals read_totals(const Communicator& comm) {
   static const s4u::BarrierPtr everyone = s4u::Barrier::create(comm.size());
   everyone->wait();
   totals.seconds = s4u::Engine::get_clock();
+  totals.all_messages = transfers;
   const Totals now = totals;
   everyone->wait();
   return now;
 }
 
-/// Prints the microseconds of a round, and its data messages and all its messages per rank.
-void simulate(std::string_view pattern_name, std::string_view protocol) {
-  const Communicator comm(MPI_COMM_WORLD);
-  const Pattern pattern = pattern_name == "dense" ? dense_pattern(comm) : migration_pattern(comm);
-  const auto exchange = make_exchange(protocol, comm);
-  if (comm.rank() == 0) {
-    // A transfer changes state once, when it ends.
-    s4u::Link::on_communication_state_change_cb([](auto&, auto) { ++totals.all_messages; });
-    s4u::Actor::create("watchdog", s4u::this_actor::get_host(), [] {
-      s4u::this_actor::sleep_for(deadline_seconds);
-      fail("a round did not end");
-    })->daemonize();
-  }
+/// Fails once nothing has happened for longer than any rank works or any message takes.
+void start_watchdog(const Experiment& experiment) {
+  const double seconds = 0.01 * experiment.particle_words + 40 * experiment.noise_seconds;
+  s4u::Actor::create("watchdog", s4u::this_actor::get_host(), [seconds] {
+    for (std::int64_t seen = -1; seen != notifications;) {
+      seen = notifications;
+      s4u::this_actor::sleep_for(seconds);
+    }
+    fail("a round did not end");
+  })->daemonize();
+}
 
-  // This round is too slow to simulate on many ranks, but `neighbor` needs it to make its graph.
-  if (comm.size() <= 512 || protocol == "neighbor") run_uneven_round(comm, pattern, *exchange);
+/// Prints the figures of one row of the table, and ends all ranks without freeing anything.
+void simulate(const Experiment& experiment) {
+  const Communicator comm(MPI_COMM_WORLD);
+  if (comm.rank() == 0) start_watchdog(experiment);
+  const Pattern pattern = experiment.pattern == "dense"
+                              ? dense_pattern(comm, experiment.particle_words)
+                              : migration_pattern(comm, experiment.particle_words);
+  godwit::ExchangeOptions options{.fan_out = experiment.fan_out, .partners = std::vector<int>()};
+  for (const Partner& partner : pattern) options.partners->push_back(partner.rank);
+  const auto exchange = make_exchange(experiment.protocol, comm, options);
+  Rounds rounds(comm.rank(), *exchange);
+
+  if (comm.size() <= 512) run_uneven_round(comm, pattern, rounds);
+  rounds.run(pattern, pattern);  // Buffers grow, and a protocol may learn the pattern.
 
   const Totals before = read_totals(comm);
   totals.data_messages -= exchange->traffic().messages;
-  run_round(1, comm.rank(), pattern, pattern, *exchange);
+  for (int round = 0; round < experiment.rounds; ++round) {
+    charge(experiment.noise_seconds * noise(round, comm.rank()));
+    pay();
+    const double seconds = rounds.run(pattern, pattern);
+    totals.seconds_in_exchange += seconds;
+  }
   totals.data_messages += exchange->traffic().messages;
   const Totals after = read_totals(comm);
 
-  if (comm.rank() != 0) return;
-  const double ranks = comm.size();
-  std::printf("%14.1f%14.1f%14.1f\n", 1e6 * (after.seconds - before.seconds),
-              (after.data_messages - before.data_messages) / ranks,
-              (after.all_messages - before.all_messages) / ranks);
+  const double samples = static_cast<double>(comm.size()) * experiment.rounds;
+  std::printf("%14.1f%14.1f%14.1f%14.1f\n",
+              1e6 * (after.seconds - before.seconds) / experiment.rounds,
+              static_cast<double>(after.data_messages) / samples,
+              static_cast<double>(after.all_messages - before.all_messages) / samples,
+              1e6 * after.seconds_in_exchange / samples);
+  std::fflush(stdout);
+  std::_Exit(0);
+}
+
+/// With no arguments, it lists the protocols. scripts/simulate has checked any others.
+void run_rank(const std::vector<std::string>& arguments) {
+  static bool first = true;
+  if (std::exchange(first, false)) {
+    for (const godwit::Protocol& protocol : added_protocols()) register_protocol(protocol);
+    int ranks = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    start_network(ranks);
+  }
+  if (arguments.empty()) {
+    for (const std::string& name : godwit::protocol_names()) std::puts(name.c_str());
+    return;
+  }
+  const auto number = [&](int index) { return std::stoi(arguments.at(index)); };
+  use_smpi_ibarrier = arguments.at(2) == "smpi";
+  ranks_per_node = number(3);
+  simulate({.pattern = arguments.at(0),
+            .protocol = arguments.at(1),
+            .particle_words = (number(4) + word_bytes - 1) / word_bytes,
+            .fan_out = number(5),
+            .rounds = number(6),
+            .noise_seconds = 1e-6 * number(7)});
 }
 
 }  // namespace
+}  // namespace simulation
 
-// The arguments are the pattern, the protocol, and whose MPI_Ibarrier to use.
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  use_smpi_ibarrier = arguments.at(2) == "smpi";
-  simulate(arguments.at(0), arguments.at(1));
+  try {
+    simulation::run_rank({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    simulation::fail(error.what());
+  }
   MPI_Finalize();
 }

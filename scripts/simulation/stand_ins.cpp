@@ -1,20 +1,20 @@
-// Point-to-point stand-ins for the MPI calls that SMPI 3.32 lacks or simulates badly. The linker
+// Stand-ins for the MPI calls that SMPI 3.32 lacks or simulates badly. The linker
 // binds the library's calls to these. They cover the library's use, and not the whole standard.
 #include "stand_ins.hpp"
 
-#include <mpi.h>
-
 #include <cstddef>
-#include <cstring>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
+#include "machine.hpp"
+
+namespace simulation {
 namespace {
 
-// A courier probes for tags 0 and 1 alone.
-constexpr int barrier_tag = 2;
-constexpr int scan_tag = 3;
-constexpr int neighbor_tag = 4;
+// The highest tags that the standard promises, which a protocol is unlikely to use.
+constexpr int barrier_tag = 32767;
+constexpr int neighbor_tag = 32766;
 
 struct Place {
   explicit Place(MPI_Comm comm) {
@@ -25,6 +25,9 @@ struct Place {
   int size = 0;
 };
 
+/// By rank, the sends of its barriers. A barrier does not wait for them, as MPI would buffer them.
+std::unordered_map<int, std::vector<MPI_Request>> signals;
+
 /// A dissemination barrier: a rank signals those 1, 2, 4... ahead, each after hearing from the
 /// one half as far behind.
 struct Barrier {
@@ -33,7 +36,8 @@ struct Barrier {
     const auto [rank, size] = Place(comm);
     if (distance >= size) return;
     MPI_Irecv(nullptr, 0, MPI_BYTE, (rank - distance + size) % size, barrier_tag, comm, heard);
-    MPI_Send(nullptr, 0, MPI_BYTE, (rank + distance) % size, barrier_tag, comm);  // It is buffered.
+    MPI_Isend(nullptr, 0, MPI_BYTE, (rank + distance) % size, barrier_tag, comm,
+              &signals[own_rank()].emplace_back());
     distance *= 2;
   }
   MPI_Comm comm;
@@ -41,47 +45,57 @@ struct Barrier {
 };
 
 // All ranks share these maps, and each has keys of its own.
-std::map<const MPI_Request*, Barrier> barriers;
+std::unordered_map<const MPI_Request*, Barrier> barriers;
 std::map<MPI_Comm, std::vector<int>> neighbors;
 
 }  // namespace
+
+bool continue_barrier(MPI_Request* request) {
+  const auto barrier = barriers.find(request);
+  if (barrier == barriers.end()) return false;
+  barrier->second.advance(request);  // Other ranks run meanwhile, and may rehash the map.
+  if (*request == MPI_REQUEST_NULL) barriers.erase(request);
+  return *request != MPI_REQUEST_NULL;
+}
+
+int world_rank(MPI_Comm comm, int rank) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Comm_group(comm, &group);
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  int found = 0;
+  MPI_Group_translate_ranks(group, 1, &rank, world, &found);
+  return found;
+}
+
+}  // namespace simulation
+
+using namespace simulation;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 // SMPI's completes before all ranks have entered it.
 int MPI_Ibarrier(MPI_Comm comm, MPI_Request* request) {
   if (use_smpi_ibarrier) return PMPI_Ibarrier(comm, request);
+  std::erase_if(signals[own_rank()], [](MPI_Request sent) {
+    int complete = 0;
+    PMPI_Test(&sent, &complete, MPI_STATUS_IGNORE);
+    return complete != 0;
+  });
   barriers.insert_or_assign(request, Barrier{comm}).first->second.advance(request);
   return MPI_SUCCESS;
 }
 
-int MPI_Test(MPI_Request* request, int* complete, MPI_Status* status) {
-  const int result = PMPI_Test(request, complete, status);
-  if (*complete != 0 && barriers.contains(request)) {
-    barriers.at(request).advance(request);
-    *complete = *request == MPI_REQUEST_NULL ? 1 : 0;
-    if (*complete != 0) barriers.erase(request);
-  }
-  return result;
+// SMPI's copies the list of ranks on each of them. This shares it, and copies no attributes.
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* copy) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm_group(comm, &group);
+  return MPI_Comm_create(comm, group, copy);
 }
 
-// In SMPI's, each rank writes to every later one. This takes log P steps, for a commutative `op`.
-int MPI_Scan(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
-  const auto [rank, size] = Place(comm);
-  int type_bytes = 0;
-  MPI_Type_size(type, &type_bytes);
-  std::vector<std::byte> earlier(static_cast<std::size_t>(count) * type_bytes);
-  std::memcpy(out, in, earlier.size());
-  for (int distance = 1; distance < size; distance *= 2) {
-    const int to = rank + distance < size ? rank + distance : MPI_PROC_NULL;
-    const int from = rank >= distance ? rank - distance : MPI_PROC_NULL;
-    MPI_Request sent = MPI_REQUEST_NULL;
-    MPI_Isend(out, count, type, to, scan_tag, comm, &sent);
-    MPI_Recv(earlier.data(), count, type, from, scan_tag, comm, MPI_STATUS_IGNORE);
-    MPI_Wait(&sent, MPI_STATUS_IGNORE);
-    if (rank >= distance) MPI_Reduce_local(earlier.data(), out, count, type, op);
-  }
-  return MPI_SUCCESS;
+// To SMPI, each rank is a node.
+int MPI_Comm_split_type(MPI_Comm comm, int, int key, MPI_Info, MPI_Comm* node) {
+  return MPI_Comm_split(comm, own_rank() / ranks_per_node, key, node);
 }
 
 // SMPI aborts in the three calls below. Being a neighbour is mutual, so one list serves both ways.

@@ -1,4 +1,14 @@
 #pragma once
 
-/// Leaves MPI_Ibarrier to SMPI, under which NBX loses messages. It shows that the check can fail.
-inline bool use_smpi_ibarrier = false;
+#include <mpi.h>
+
+namespace simulation {
+
+/// Call it when a request is complete. If that was a step of a nonblocking barrier which has more,
+/// it starts the next in the same request and returns true.
+bool continue_barrier(MPI_Request* request);
+
+/// The number in MPI_COMM_WORLD of a rank of `comm`.
+int world_rank(MPI_Comm comm, int rank);
+
+}  // namespace simulation
