@@ -87,6 +87,9 @@ add_executable(example_library EXCLUDE_FROM_ALL ../examples/library/library_drif
 target_link_libraries(example_library PRIVATE godwit::core godwit_warnings)
 add_executable(example_exchange EXCLUDE_FROM_ALL ../examples/exchange/exchange.cpp)
 target_link_libraries(example_exchange PRIVATE godwit::comm godwit_warnings)
+add_executable(example_protocol EXCLUDE_FROM_ALL ../examples/protocol/main.cpp
+               ../examples/protocol/alltoallv.cpp)
+target_link_libraries(example_protocol PRIVATE godwit::godwit godwit_warnings)
 find_package(OpenMP COMPONENTS CXX)
 add_executable(example_port EXCLUDE_FROM_ALL ../examples/port/main.cpp)
 target_link_libraries(example_port PRIVATE godwit::comm HDF5::HDF5 godwit_warnings

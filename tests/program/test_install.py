@@ -1,3 +1,4 @@
+import csv
 import os
 import re
 import subprocess
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from conftest import ROOT
+from studying import CONFIG, STUDY
 
 
 def succeed(*command, cwd=None):
@@ -35,14 +37,23 @@ def test_the_installed_program_and_scripts_work_from_another_folder(prefix, tmp_
                                "--launcher", os.environ["MPIEXEC"], cwd=tmp_path)
 
 
-def test_the_example_builds_on_the_installed_library_and_has_one_answer(prefix, tmp_path):
-    example = prefix / "share/godwit/examples/trap"
-    succeed(os.environ["CMAKE"], "-S", example, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    succeed(os.environ["CMAKE"], "--build", tmp_path)
+def build_example(prefix, name, folder, *options):
+    succeed(os.environ["CMAKE"], "-S", prefix / "share/godwit/examples" / name, "-B", folder,
+            f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+    succeed(os.environ["CMAKE"], "--build", folder)
+    return folder
 
+
+@pytest.fixture(scope="module")
+def trap(prefix, tmp_path_factory):
+    """The example's program and its config."""
+    folder = build_example(prefix, "trap", tmp_path_factory.mktemp("trap"))
+    return folder / "trap", prefix / "share/godwit/examples/trap/trap.yaml"
+
+
+def test_the_example_builds_on_the_installed_library_and_has_one_answer(trap, tmp_path):
     def digest(ranks, *arguments):
-        succeed(os.environ["MPIEXEC"], "-n", ranks, tmp_path / "trap", example / "trap.yaml",
-                *arguments, cwd=tmp_path)
+        succeed(os.environ["MPIEXEC"], "-n", ranks, *trap, *arguments, cwd=tmp_path)
         report = yaml.safe_load((tmp_path / "out/trap/report.yaml").read_text())
         assert report["checks"][-1]["name"] == "energy"
         return report["digest"]
@@ -51,8 +62,72 @@ def test_the_example_builds_on_the_installed_library_and_has_one_answer(prefix, 
     assert digest(2, "--set", "time.steps=30", "--set", "checkpoint.every=30") != whole
     assert digest(3, "--restart", "latest", "--set", "checkpoint.every=1e6") == whole
     last = max(tmp_path.glob("out/trap/checkpoints/step_*.h5"))
-    assert succeed(os.environ["MPIEXEC"], "-n", 2, tmp_path / "trap", "digest",
+    assert succeed(os.environ["MPIEXEC"], "-n", 2, trap[0], "digest",
                    last) == f"Digest: {whole}\n"
+
+
+def test_a_model_with_no_longest_move_is_refused_the_adjacent_protocol(trap, tmp_path):
+    done = subprocess.run([os.environ["MPIEXEC"], "-n", "2", *trap, "--set",
+                           "exchange.protocol=adjacent"], cwd=tmp_path, stdin=subprocess.DEVNULL,
+                          timeout=60, capture_output=True, text=True)
+    assert done.returncode == 2
+    [error] = [line for line in done.stderr.splitlines() if line.startswith("godwit: error")]
+    assert "exchange.protocol" in error and "give the model a longest_move" in error
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture(scope="module")
+def with_protocol(prefix, tmp_path_factory):
+    """The program of examples/protocol, which adds the protocol alltoallv."""
+    folder = tmp_path_factory.mktemp("protocol")
+    return build_example(prefix, "protocol", folder, "-DCMAKE_BUILD_TYPE=") / "godwit_alltoallv"
+
+
+def rows_of(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_an_added_protocol_gives_a_run_the_same_digest(with_protocol, tmp_path):
+    (tmp_path / "small.yaml").write_text(CONFIG)
+
+    def report(program, protocol):
+        succeed(os.environ["MPIEXEC"], "-n", 3, program, "small.yaml", "--set",
+                f"exchange.protocol={protocol}", "--set", f"output.dir={protocol}", cwd=tmp_path)
+        return (tmp_path / protocol / "report.yaml").read_text()
+
+    added, usual = report(with_protocol, "alltoallv"), report(os.environ["GODWIT"], "nbx")
+    assert re.search("protocol: .?alltoallv", added)
+    assert yaml.safe_load(added)["digest"] == yaml.safe_load(usual)["digest"]
+
+
+@pytest.mark.parametrize("bench", [["exchange", "--bytes", 64, "--repeats", 2],
+                                   ["migrate", "--particles", 3000, "--steps", 2]])
+def test_a_bench_times_an_added_protocol_unasked(with_protocol, bench, tmp_path):
+    succeed(os.environ["MPIEXEC"], "-n", 3, with_protocol, "bench", *bench, "--csv", "times.csv",
+            cwd=tmp_path)
+    rows = rows_of(tmp_path / "times.csv")
+    assert {row["verdict"] for row in rows if row["protocol"] == "alltoallv"} == {"PASSED"}
+
+
+def test_a_study_compares_an_added_protocol(prefix, with_protocol, tmp_path):
+    (tmp_path / "small.yaml").write_text(CONFIG)
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(
+        {**STUDY, "ranks": 2, "vary": {"exchange.protocol": ["nbx", "alltoallv"]}}))
+    succeed(prefix / "bin/godwit-study", "study.yaml", "--godwit", with_protocol,
+            "--launcher", os.environ["MPIEXEC"], cwd=tmp_path)
+    points = rows_of(tmp_path / "out/points.csv")
+    assert [point["exchange.protocol"] for point in points] == ["nbx", "alltoallv"]
+    assert "alltoallv" in (tmp_path / "out/study.html").read_text()
+
+
+def test_the_simulator_runs_an_added_protocol_unasked(prefix, tmp_path, monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-O0")
+    output = succeed(ROOT / "scripts/simulate", "--build", tmp_path, "--ranks", 8, "--pattern",
+                     "dense", "--ranks-per-node", 2, "--add", "alltoallv.cpp",
+                     cwd=prefix / "share/godwit/examples/protocol")
+    _, _, protocol, microseconds, messages, *_ = output.splitlines()[-1].split()
+    assert protocol == "alltoallv" and float(microseconds) > 0 and float(messages) == 7
 
 
 NOT_FOR_THE_CORE = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
