@@ -1,5 +1,5 @@
-# A clump that travels down a long, thin box. The blocks follow it; compare the imbalance with
-# --set balance.enabled=false.
+# A clump that travels down a long, thin box. The cuts travel with it; compare the rate and the
+# imbalance with --set balance.enabled=false.
 model: drift
 domain:
   cells: [1024, 2, 2]

@@ -21,5 +21,5 @@ def test_memory_follows_the_particles(godwit, clump, balance):
     empty, full = run(0), run(COUNT)
     # A particle that moves is in the sender's store and lists, and in the receiver's store.
     added = full["peak_node_memory_bytes"] - empty["peak_node_memory_bytes"]
-    assert 64 * COUNT < added < 4.2 * 64 * COUNT
+    assert 64 * COUNT < added < 3.6 * 64 * COUNT
     assert full["peak_memory_bytes"] < full["peak_node_memory_bytes"]

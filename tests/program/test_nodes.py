@@ -113,7 +113,8 @@ def test_each_protocol_gives_the_digest_of_one_rank(nodes, digest_on_one_rank, p
 
 
 def test_blocks_follow_a_clump_from_node_to_node(nodes, godwit):
-    settings = {"particles.count": 20000, "time.steps": 150, "expect.digest": "null"}
+    settings = {"particles.count": 20000, "time.steps": 150, "expect.digest": "null",
+                "balance.urgent": 1.12}
     report = nodes.run("clump.yaml", ranks=[1, 2, 1], settings=settings)
     assert report["rebalances"] > 0 and report["imbalance"] < 2
     assert report["digest"] == godwit.run("clump.yaml", ranks=1, settings=settings)["digest"]

@@ -135,7 +135,7 @@ struct Leg {
                      "exchange.fan_out=" + dice.of({"2", "3", "8"}),
                      "exchange.gpu_aware=" +
                          dice.of({usual_gpu_aware() == GpuAware::on ? "on" : "auto", "off"}),
-                     "balance.urgent=" + dice.of({"1.01", "1.12"}),
+                     "balance.urgent=" + dice.of({"1.01", "1.12", "null"}),
                      "balance.min_cells=" + dice.of({"1", "2"})});
     if (dice.whole(0, 3) > 0) {
       settings.push_back("balance.enabled=" + dice.of({"true", "true", "false"}));

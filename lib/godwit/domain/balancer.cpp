@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 namespace godwit {
 namespace {
@@ -19,6 +21,21 @@ Int3 least_box(std::span<const Cut> cuts, const Subtree& tree, const Int3& thinn
   return least;
 }
 
+/// The last cell in [low, high] for which `holds`, or `low` if there is none. Once `holds` is
+/// false, it must be so for all higher cells.
+template <class Predicate>
+int last_cell_where(int low, int high, const Predicate& holds) {
+  while (low < high) {
+    const int middle = std::midpoint(high, low);  // rounds up
+    if (holds(middle)) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
+}
+
 }  // namespace
 
 class Balancer::Histogram {
@@ -29,6 +46,7 @@ class Balancer::Histogram {
       : axis_(axis),
         lower_(box.lower[axis]),
         layer_cost_(cell_cost * static_cast<double>(box.volume()) / box.extent(axis)),
+        layer_cells_(static_cast<double>(box.volume()) / box.extent(axis)),
         layers_(box.extent(axis)) {
     // The slices span only the samples, so that a clump is resolved however long the box is.
     std::array<int, 2> ends{box.upper[axis] - 1, -box.lower[axis]};
@@ -53,12 +71,26 @@ class Balancer::Histogram {
 
   /// Of the layers below a cell.
   double cost_below(int cell) const {
-    const double cells = layer_cost_ * std::clamp(cell - lower_, 0, layers_);
-    const int past = std::max(0, cell - first_);
-    const int slice = past / width_;
-    if (slice + 1 >= std::ssize(below_)) return cells + below_.back();
-    return cells +
-           std::lerp(below_[slice], below_[slice + 1], static_cast<double>(past % width_) / width_);
+    return layer_cost_ * std::clamp(cell - lower_, 0, layers_) + weight_below(cell);
+  }
+
+  /// The part of the cuts [least, most] that leaves both sides within their memory; or all of
+  /// them, if none does.
+  std::pair<int, int> cuts_that_fit(int least, int most, const MemoryLimit& limit, int ranks_below,
+                                    int ranks_above) const {
+    const auto bytes_below = [&](int cell) {
+      return limit.cell_bytes * layer_cells_ * (cell - lower_) +
+             limit.particle_bytes * weight_below(cell);
+    };
+    const auto fits_below = [&](int cell) {
+      return bytes_below(cell) <= limit.rank_bytes * ranks_below;
+    };
+    const auto too_much_above = [&](int cell) {
+      return bytes_below(lower_ + layers_) - bytes_below(cell) > limit.rank_bytes * ranks_above;
+    };
+    const int first = last_cell_where(least - 1, most, too_much_above) + 1;
+    const int last = last_cell_where(least - 1, most, fits_below);
+    return first <= last ? std::pair{first, last} : std::pair{least, most};
   }
 
   double layer_cost() const { return layer_cost_; }
@@ -66,9 +98,17 @@ class Balancer::Histogram {
  private:
   static constexpr int most_slices = 1 << 14;
 
+  double weight_below(int cell) const {
+    const int past = std::max(0, cell - first_);
+    const int slice = past / width_;
+    if (slice + 1 >= std::ssize(below_)) return below_.back();
+    return std::lerp(below_[slice], below_[slice + 1], static_cast<double>(past % width_) / width_);
+  }
+
   int axis_;
   int lower_;
   double layer_cost_;
+  double layer_cells_;
   int layers_;
   int first_ = 0;              // the layer at which the slices start
   int width_ = 1;              // of a slice, in layers
@@ -96,18 +136,19 @@ Balancer::Balancer(const Communicator& comm, const Box& grid, const CostModel& c
   }
 }
 
-Decomposition Balancer::balance(std::vector<Sample> samples, const Decomposition& current) {
+Decomposition Balancer::balance(std::vector<Sample> samples, const Decomposition& current,
+                                const MemoryLimit& limit) {
   // The first rank of each subtree fills in its cut, and a sum gives every rank all of them.
   std::vector<Cut> cuts(current.cuts().size(), Cut{0, 0, 0});
   Box box = grid_;
   for (const Level& level : levels_) {
-    Cut cut = choose(level, box, samples, current.cuts()[level.tree.node]);
+    Cut cut = choose(level, box, samples, current.cuts()[level.tree.node], limit);
     // A sum of doubles may differ in its last bit between ranks, and so may their choices.
     MPI_Bcast(&cut, 3, MPI_INT, 0, level.comm.get());
     if (level.comm.rank() == 0) cuts[level.tree.node] = cut;
     const bool below = comm_.rank() < cut.leaf;
     (below ? box.upper : box.lower)[cut.axis] = cut.cell;
-    swap_strays(level, cut, samples);
+    if (level.comm.size() > 2) swap_strays(level, cut, samples);
   }
   MPI_Allreduce(MPI_IN_PLACE, cuts.data(), 3 * static_cast<int>(cuts.size()), MPI_INT, MPI_SUM,
                 comm_.get());
@@ -125,7 +166,7 @@ Balancer::Candidate Balancer::assess(const Level& level, const Histogram& histog
 }
 
 Cut Balancer::choose(const Level& level, const Box& box, const std::vector<Sample>& samples,
-                     const Cut& current) const {
+                     const Cut& current, const MemoryLimit& limit) const {
   const double sampled = level.comm.sum(static_cast<double>(samples.size()));
   // Loads that are closer than this cannot be told apart, or are not worth it.
   const double noise = std::min(0.005 + 3 / std::sqrt(sampled + 1), 0.03);
@@ -133,8 +174,8 @@ Cut Balancer::choose(const Level& level, const Box& box, const std::vector<Sampl
   std::vector<Candidate> best;  // on each axis that has room
   std::optional<Candidate> standing;
   for (const int axis : {2, 1, 0}) {
-    const int least = box.lower[axis] + level.least_below[axis];
-    const int most = box.upper[axis] - level.least_above[axis];
+    int least = box.lower[axis] + level.least_below[axis];
+    int most = box.upper[axis] - level.least_above[axis];
     bool room = least <= most;
     for (int d = 0; d < 3; ++d) {
       room = room && box.extent(d) >= std::max(level.least_below[d], level.least_above[d]);
@@ -142,13 +183,12 @@ Cut Balancer::choose(const Level& level, const Box& box, const std::vector<Sampl
     if (!room) continue;
 
     const Histogram histogram(level.comm, box, axis, samples, costs_.cell_cost);
+    std::tie(least, most) = histogram.cuts_that_fit(least, most, limit, level.ranks_below,
+                                                    level.comm.size() - level.ranks_below);
     const double target = histogram.total() * level.ranks_below / level.comm.size();
-    int low = least;
-    int high = most;
-    while (high - low > 1) {
-      const int middle = std::midpoint(low, high);
-      (histogram.cost_below(middle) < target ? low : high) = middle;
-    }
+    const int low =
+        last_cell_where(least, most, [&](int cell) { return histogram.cost_below(cell) < target; });
+    const int high = std::min(low + 1, most);
     best.push_back(
         std::min(assess(level, histogram, low), assess(level, histogram, high),
                  [](const Candidate& a, const Candidate& b) { return a.load < b.load; }));

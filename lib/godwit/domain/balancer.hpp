@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -22,6 +23,13 @@ struct CostModel {
   int min_cells = 1;       // along each axis of a block, where the even blocks have that many
 };
 
+/// A cut leaves neither side with more bytes than its ranks have, where that is possible.
+struct MemoryLimit {
+  double rank_bytes = std::numeric_limits<double>::infinity();
+  double particle_bytes = 0;
+  double cell_bytes = 0;
+};
+
 /// Weighted recursive bisection. The ranks are halved as in the even decomposition. Each half finds
 /// its cut from histograms along the three axes, on a communicator of its own, and then swaps the
 /// samples that lie on the wrong side. No rank holds anything for every cell.
@@ -31,7 +39,8 @@ class Balancer {
   Balancer(const Communicator& comm, const Box& grid, const CostModel& costs);
 
   /// Collective. Samples may be on any rank. A cut that is good as it stands is kept.
-  Decomposition balance(std::vector<Sample> samples, const Decomposition& current);
+  Decomposition balance(std::vector<Sample> samples, const Decomposition& current,
+                        const MemoryLimit& limit = {});
 
  private:
   /// One bisection on the way from all ranks down to this one.
@@ -54,7 +63,7 @@ class Balancer {
   class Histogram;
 
   Cut choose(const Level& level, const Box& box, const std::vector<Sample>& samples,
-             const Cut& current) const;
+             const Cut& current, const MemoryLimit& limit) const;
   Candidate assess(const Level& level, const Histogram& histogram, int cell) const;
   static void swap_strays(const Level& level, const Cut& cut, std::vector<Sample>& samples);
 

@@ -60,6 +60,15 @@ struct Hints {
   std::string count_key = "particles.count";  // what an error blames for too many particles
   std::optional<ConstantMoves>
       constant_moves{};  // with these, the leaving fraction is predicted exactly
+  /// The time of a particle's step, over that of one in free flight. It says how much a migration
+  /// or a change of blocks costs in comparison.
+  double particle_time = 4;
+  /// About how far a particle at a position moves in a step, if that depends on the position alone.
+  std::function<Real3(const Real3&)> move_at{};
+  /// Whether a step can take the particles to new blocks, which saves a sweep over them. Every step
+  /// must then migrate every species once. After that migration, a step for which
+  /// `State::rebalancing` is true must not assume that the particles lie in `State::block`.
+  bool step_can_rebalance = false;
 };
 
 /// What every model is given to read its parameters from.

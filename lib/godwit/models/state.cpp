@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
-#include "godwit/comm/nbx.hpp"
 #include "godwit/domain/reach.hpp"
 #include "godwit/grid/relocation.hpp"
 #include "godwit/models/chunks.hpp"
@@ -44,13 +43,16 @@ void State::connect() {
     settings.options.partners =
         ranks_near(domain, blocks, block, cells_within(domain, *longest_move_));
   }
-  const auto inspect = [this](const Particles& particles, const IntegerList& leavers) {
+  migration_.emplace(comm, settings, species, router_, phases, absorption_inspector());
+  counted_ = {};
+}
+
+Migration::Inspector State::absorption_inspector() {
+  return [this](const Particles& particles, const IntegerList& leavers) {
     if (!domain.has(Boundary::absorb)) return;
     add_absorbed(particles, leavers, HashId{}, absorbed.ids);
     if (model_inspector_) model_inspector_(particles, leavers);
   };
-  migration_.emplace(comm, settings, species, router_, phases, inspect);
-  counted_ = {};
 }
 
 std::vector<Field<double>> State::make_fields(const Box& for_block) const {
@@ -68,32 +70,49 @@ void State::allocate(double expected_particles) {
   fields = make_fields(block);
 }
 
+bool State::protocol_can_rebalance() const {
+  return !find_protocol(settings_.protocol).needs_partners && migration_->stream().takes_parts();
+}
+
+void State::route_to(const Decomposition& new_blocks) {
+  router_ = Router(comm.get(), domain, new_blocks);
+  if (!far_migration_ && !protocol_can_rebalance()) {
+    far_migration_.emplace(
+        comm,
+        ExchangeSettings{.gpu_aware = settings_.gpu_aware, .part_bytes = settings_.part_bytes},
+        species, router_, phases, absorption_inspector());
+  }
+  rebalancing_ = true;
+  counted_ = migration().stream().traffic();
+}
+
 void State::move_to(Decomposition new_blocks) {
+  if (!rebalancing_) {
+    route_to(new_blocks);
+    for (Particles& particles : species) push_into(migration(), particles, 0, StayPut{});
+    migration().finish();
+    absorbed_sums_.collect();
+  }
+  rebalancing_ = false;
+  counted_ = migration().stream().traffic();
   trim();
   block = new_blocks.block(comm.rank());
   if (!fields.empty()) {
     std::vector<Field<double>> moved = make_fields(block);
-    Nbx exchange(comm);
-    relocate(fields, blocks, moved, new_blocks, comm.rank(), exchange,
+    if (!relocation_exchange_) relocation_exchange_.emplace(comm);
+    relocate(fields, blocks, moved, new_blocks, comm.rank(), *relocation_exchange_,
              choose_transport(comm, settings_.gpu_aware));
     fields = std::move(moved);
   }
   blocks = std::move(new_blocks);
-  router_ = Router(comm.get(), domain, blocks);
   if (find_protocol(settings_.protocol).needs_partners) connect();
-  Migration once(comm, {.gpu_aware = settings_.gpu_aware, .part_bytes = settings_.part_bytes},
-                 species, router_, phases, {});
-  for (Particles& particles : species) push_into(once, particles, 0, StayPut{});
-  if (!species.empty()) once.finish();
-  for (Particles& particles : species) particles.trim();
 }
 
 void State::finish_migration() {
-  if (!migration_->stream().under_way()) return;
-  migration_->finish();
+  migration().finish();
   absorbed_sums_.collect();
-  const ItemStream::Summary& summary = migration_->stream().summary();
-  const Traffic traffic = migration_->stream().traffic();
+  const ItemStream::Summary& summary = migration().stream().summary();
+  const Traffic traffic = migration().stream().traffic();
   absorbed.count += Tally::of(summary.items_deleted);
   sent.particles += summary.items_sent;
   sent.partners += std::ssize(summary.sends);
@@ -107,7 +126,7 @@ void State::migrate(Particles& particles, const Leavers& leavers) {
   if (leavers.species != &particles || leavers.version != particles.version()) {
     throw std::logic_error("a migration was given leavers that are not those of the last push");
   }
-  migration_->join(particles);
+  migration().join(particles);
   finish_migration();
 }
 
@@ -118,6 +137,7 @@ void State::migrate(Particles& particles) {
 
 void State::trim() {
   migration_->trim();
+  if (far_migration_) far_migration_->trim();
   for (Particles& particles : species) particles.trim();
 }
 

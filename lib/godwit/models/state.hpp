@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "godwit/comm/communicator.hpp"
+#include "godwit/comm/nbx.hpp"
 #include "godwit/comm/partition.hpp"
 #include "godwit/comm/tally.hpp"
 #include "godwit/device/deferred_sums.hpp"
@@ -44,7 +45,16 @@ class State {
   /// communicate.
   void allocate(double expected_particles);
 
-  /// Collective. Moves the particles, and the fields' own cells, to new blocks.
+  /// Collective. From now on, migrations take the particles to their owners in `new_blocks`, while
+  /// all else keeps the old blocks until `move_to`. So a step's own push finds the particles that
+  /// new cuts move.
+  void route_to(const Decomposition& new_blocks);
+  /// Whether the steps' own protocol can do that. If not, NBX stands in for it.
+  bool protocol_can_rebalance() const;
+  /// Whether the state is between `route_to` and `move_to`.
+  bool rebalancing() const { return rebalancing_; }
+  /// Collective. Moves the fields' own cells to new blocks. It moves the particles too, at the cost
+  /// of a sweep, unless they have been routed to these blocks and every species has since migrated.
   void move_to(Decomposition new_blocks);
 
   /// Collective. Moves a species by `mover` (see `Push`) as the phase "push", and starts to send
@@ -52,11 +62,11 @@ class State {
   /// no store may be used in any other way.
   template <class Mover>
   void push_and_send(Particles& particles, const Mover& mover) {
-    if (!migration_->can_join()) finish_migration();
-    push_into(*migration_, particles, 0, mover);
+    if (!migration().can_join()) finish_migration();
+    push_into(migration(), particles, 0, mover);
   }
   /// Collective, and optional. Sends the last leavers, so that they travel during other work.
-  void send_last_leavers() { migration_->send_rest(); }
+  void send_last_leavers() { migration().send_rest(); }
   /// Collective. Afterwards every particle is with its owner. Throws, on this rank alone, if a
   /// particle's position is lost.
   void finish_migration();
@@ -129,6 +139,8 @@ class State {
     Traffic traffic;
   };
   Sent sent;
+  /// How often a push and its migration have gone over a species.
+  std::int64_t sweeps = 0;
   TrafficLog migration_log;
   TrafficLog halo_log;
 
@@ -155,6 +167,7 @@ class State {
   void push_into(Migration& migration, Particles& particles, std::int64_t first,
                  const Mover& mover) {
     migration.join(particles);
+    ++sweeps;
     const std::int64_t share = share_length(particles.size() - first);
     for (Slab slab{0, 0};; migration.follow_slab(particles)) {
       slab = {slab.to, slab.to + migration.slab_length(particles)};
@@ -165,6 +178,9 @@ class State {
 
   /// Collective. For the steps, on the current blocks.
   void connect();
+  /// The migration that a step uses now.
+  Migration& migration() { return rebalancing_ && far_migration_ ? *far_migration_ : *migration_; }
+  Migration::Inspector absorption_inspector();
   std::vector<Field<double>> make_fields(const Box& for_block) const;
   /// Only the halos of steps have a log.
   HaloSettings halo_settings(TrafficLog* log) const;
@@ -174,7 +190,11 @@ class State {
   std::optional<Real3> longest_move_;
   Router router_;
   std::optional<Migration> migration_;
-  Traffic counted_;  // of that migration's
+  /// By NBX, for a change of blocks, if the protocol cannot reach every rank or send in parts.
+  std::optional<Migration> far_migration_;
+  std::optional<Nbx> relocation_exchange_;
+  bool rebalancing_ = false;
+  Traffic counted_;  // of the traffic of `migration()`
   Migration::Inspector model_inspector_;
   DeferredSums absorbed_sums_;
 };

@@ -49,8 +49,10 @@ void read_balance(const Section& config, Problem& problem) {
   if (enabled && problem.rank_grid) {
     section.refuse("enabled", "cannot be true with domain.ranks, which fixes the blocks");
   }
-  problem.urgent_imbalance = section.real("urgent", Sign::positive, 1.12);
-  if (problem.urgent_imbalance <= 1) section.refuse("urgent", "must be above 1");
+  if (section.has("urgent")) {
+    problem.urgent_imbalance = section.real("urgent", Sign::positive);
+    if (problem.urgent_imbalance <= 1) section.refuse("urgent", "must be above 1");
+  }
   CostModel costs;
   costs.cell_cost = section.real("cell_cost", Sign::not_negative, hints.cell_cost);
   if (costs.cell_cost * static_cast<double>(domain.box().volume()) > 1e18) {

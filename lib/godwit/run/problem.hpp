@@ -44,7 +44,7 @@ struct Problem {
   ExchangeSettings exchange;
   GpuSettings gpu;
   std::optional<CostModel> balance;  // none if balancing is off
-  double urgent_imbalance = 0;
+  std::optional<double> urgent_imbalance;
   std::optional<double> wall_limit;  // seconds
   OutputSettings output;
   Expectations expected;

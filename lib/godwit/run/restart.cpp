@@ -48,7 +48,7 @@ class Reader {
     agree([&] { file_.emplace(path_); });
     require_same_problem();
     const Schema schema = problem_->model->schema();
-    std::vector<Sample> samples;
+    std::vector<Tracer> samples;
     agree([&] {
       for (Particles& particles : state_->species) {
         particles.resize(0);  // A damaged checkpoint may have left some.
@@ -56,7 +56,7 @@ class Reader {
         samples.insert(samples.end(), sample.begin(), sample.end());
       }
     });
-    balancing.fit(*state_, std::move(samples));
+    balancing.fit(*state_, samples, problem_->steps - file().step());
     for (Particles& particles : state_->species) read_particles(particles);
     agree([&] {
       for (std::size_t m = 0; m < schema.meshes.size(); ++m) {
@@ -143,7 +143,7 @@ class Reader {
     return columns;
   }
 
-  std::vector<Sample> sample_positions(const Balancing& balancing,
+  std::vector<Tracer> sample_positions(const Balancing& balancing,
                                        const std::vector<Component>& columns) const {
     return balancing.sample(*state_, columns[0].length(), /*run=*/64,
                             [&](std::int64_t first, std::int64_t count) {

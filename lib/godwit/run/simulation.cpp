@@ -24,10 +24,13 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   const Model& model = *problem_.model;
   state_.phases.exact = problem_.gpu.exact_phases;
   state_.tiled_deposits = problem_.gpu.tiled_deposits;
-  balancing_.fit(state_, balancing_.sample(state_, model.particle_count(), /*run=*/8,
-                                           [&](std::int64_t first, std::int64_t count) {
-                                             return model.start_positions(first, count);
-                                           }));
+  const bool clumped =
+      balancing_.fit(state_,
+                     balancing_.sample(state_, model.particle_count(), /*run=*/8,
+                                       [&](std::int64_t first, std::int64_t count) {
+                                         return model.start_positions(first, count);
+                                       }),
+                     problem_.steps);
 
   const Schema schema = model.schema();
   const Footprint whole(model, schema, problem_.domain, problem_.domain.box());
@@ -38,7 +41,9 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   if (!on_gpu) require_memory(comm, cause, mine.total());
   comm.agree<InputError>([&] {
     try {
-      state_.allocate(model.expected_particles(state_.block));
+      // A rank's share of a clump will swing. A CPU's spare room costs nothing until it is used,
+      // and saves copying the store when it grows.
+      state_.allocate(model.expected_particles(state_.block) * (clumped && !on_gpu ? 2 : 1));
       const Buffer<std::byte> trial("working memory", static_cast<std::int64_t>(mine.scratch));
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: on rank {}, {}", cause, comm.rank(), error.what()));
@@ -72,6 +77,7 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   // The ranks' timelines start together.
   if (step <= last_timeline_step_ && state_.phases.events().empty()) MPI_Barrier(state_.comm.get());
   state_.phases.record(step <= last_timeline_step_ ? std::optional(step) : std::nullopt);
+  balancing_.prepare_step(state_);
   const Stopwatch watch;
   problem_.model->step(state_);
   state_.step = step;

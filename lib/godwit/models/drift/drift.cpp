@@ -134,6 +134,8 @@ class Drift final : public Model {
                   return std::max(std::fabs(moves.mean[d]), moves.spread[d] / 2);
                 })};
     if (source_.drawn()) hints.constant_moves = moves;
+    hints.particle_time = 1;
+    hints.step_can_rebalance = true;
     return hints;
   }
 

@@ -46,11 +46,18 @@ class Flow final : public Model {
   }
 
   Hints hints() const override {
-    return {.cell_cost = 0.1,
+    return {.cell_cost = 0.2,
             .scratch_bytes_per_cell = Step::bytes_per_cell(),
             .scratch_bytes_per_particle = Sorter::bytes_per_particle,
             .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
-                          p_.top_speed[2] * p_.dt / 2}};
+                          p_.top_speed[2] * p_.dt / 2},
+            .particle_time = 12,
+            .move_at =
+                [this](const Real3& position) {
+                  const Real3 fluid = p_.velocity.at(position);
+                  return per_axis([&](int d) { return fluid[d] * p_.dt; });
+                },
+            .step_can_rebalance = true};
   }
 
   std::optional<Real3> longest_move() const override {

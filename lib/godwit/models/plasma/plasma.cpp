@@ -78,7 +78,9 @@ class Plasma final : public Model {
     Hints hints{.cell_cost = 0.5,
                 .scratch_bytes_per_cell = Step::bytes_per_cell(),
                 .scratch_bytes_per_particle = Sorter::bytes_per_particle,
-                .count_key = "plasma.species"};
+                .count_key = "plasma.species",
+                .particle_time = 16,
+                .step_can_rebalance = true};
     for (const Population& s : p_.species) {
       for (int d = 0; d < 3; ++d) {
         const double speed = std::min(1.0, std::fabs(s.drift[d]) + s.thermal_speed);

@@ -60,7 +60,8 @@ void Step::operator()() {
   phase("ghost fill", [&] { electric_halo_.start_fill(exec); });
   phase("advance B", [&] { advance_b(state, interior_b_cells_, dt / 2); });
   phase("sort", [&] {
-    if (state.step % plasma_->sort_every == 0) sorter_.sort(state.species);
+    // The sorter knows only the old block, which a rebalancing step's particles have left.
+    if (state.step % plasma_->sort_every == 0 && !state.rebalancing()) sorter_.sort(state.species);
   });
   phase("ghost fill", [&] { electric_halo_.finish_fill(exec); });
   phase("advance B", [&] { advance_b(state, b_cells_.without(interior_b_cells_), dt / 2); });

@@ -29,7 +29,9 @@ class Prk final : public Model {
   Hints hints() const override {
     const Real3 move{2.0 * p_.k + 1, static_cast<double>(p_.m), 0};
     return {.mean_move = {move[0], std::fabs(move[1]), 0},
-            .constant_moves = ConstantMoves{move, {}}};
+            .constant_moves = ConstantMoves{move, {}},
+            .particle_time = 2,
+            .step_can_rebalance = true};
   }
 
   std::optional<Real3> longest_move() const override { return hints().mean_move; }
