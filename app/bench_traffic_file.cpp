@@ -88,7 +88,9 @@ std::string ungrouped(const std::string& cell, char thousands_mark) {
     std::size_t group = i;
     while (is_mark(cell[group])) ++group;
     const std::size_t end = std::min(cell.find_first_not_of(digits, group), cell.size());
-    if (i > 0 && end - group == 3 && cell[end] != 'e') i = group;
+    // A mark between thousands follows at most three digits.
+    const bool after_group = i > 0 && i - (cell.find_last_not_of(digits, i - 1) + 1) <= 3;
+    if (after_group && end - group == 3 && cell[end] != 'e') i = group;
     number += cell[i] == ',' ? '.' : cell[i];
   }
   return number;

@@ -40,10 +40,6 @@ inline std::vector<std::string> children(hid_t file, const std::string& path) {
   return names;
 }
 
-inline bool has_parameter(hid_t file, const std::string& key) {
-  return H5Aexists_by_name(file, "parameters", key.c_str(), H5P_DEFAULT) > 0;
-}
-
 inline Handle open_parameter(hid_t file, const std::string& key) {
   return {H5Aopen_by_name(file, "parameters", key.c_str(), H5P_DEFAULT, H5P_DEFAULT),
           "the parameter " + key};

@@ -213,9 +213,6 @@ void run(const Communicator& comm, const std::vector<std::string>& arguments) {
     input.emplace(H5Fopen(arguments[0].c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), arguments[0]);
     const std::string model = text(*input, "model");
     if (model != "drift" && model != "plasma") throw std::runtime_error(model + " is not ported");
-    if (has_parameter(*input, "plasma.shape") && numbers(*input, "plasma.shape").at(0) != 1) {
-      throw std::runtime_error("only plasma.shape 1 is ported");
-    }
     Slabs(read_domain(*input), comm);
   });
 

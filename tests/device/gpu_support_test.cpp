@@ -51,6 +51,11 @@ StandIn cray_mpich() {
 
 }  // namespace
 
+TEST_CASE("CUDA memory is not trusted to MPI where Slurm hides a node's other GPUs", "[serial]") {
+  CHECK(open_mpi_5().answer() == GpuSupport::yes);
+  CHECK(open_mpi_5().set("SLURM_GPUS_PER_TASK", "1").answer() == GpuSupport::unknown);
+}
+
 TEST_CASE("Open MPI 4's query is not trusted by itself", "[serial]") {
   using enum GpuSupport::Answer;
   const StandIn built = open_mpi_5().version("Open MPI v4.1.4, package: Debian OpenMPI");

@@ -178,6 +178,7 @@ struct Protocol {
   std::function<std::unique_ptr<SparseExchange>(const Communicator&, const ExchangeOptions&)> make;
   Memory memory = Memory::host;
   bool needs_partners = false;  // whether it uses `ExchangeOptions::partners`
+  bool bounds_buffers = false;  // whether it is a `StreamingExchange` that holds only a few parts
   bool uses_windows = false;    // whether a run's halos and reductions then use shared memory too
 };
 

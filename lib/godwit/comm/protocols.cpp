@@ -18,15 +18,17 @@ namespace {
 std::deque<Protocol>& known_protocols() {
   using enum Protocol::Memory;
   static std::deque<Protocol> protocols{
-      {"nbx", Protocol::construct<Nbx>, device},
+      {.name = "nbx", .make = Protocol::construct<Nbx>, .memory = device, .bounds_buffers = true},
       {"pcx", Protocol::construct<Pcx>, device},
       {"pex", Protocol::construct<Pex>, device},
       {"rma", Protocol::construct<Rma>, device},
       {"neighbor", Protocol::construct<NeighborExchange>, on_request},
       {"staged", Protocol::construct<StagedExchange>, host},
-      {"adjacent", Protocol::construct<AdjacentExchange>, host, /*needs_partners=*/true},
-      {"node", Protocol::construct<NodeExchange>, host, /*needs_partners=*/false,
-       /*uses_windows=*/true},
+      {.name = "adjacent",
+       .make = Protocol::construct<AdjacentExchange>,
+       .needs_partners = true,
+       .bounds_buffers = true},
+      {.name = "node", .make = Protocol::construct<NodeExchange>, .uses_windows = true},
   };
   return protocols;
 }

@@ -169,6 +169,11 @@ GpuSupport judge_gpu_support(const MpiFacts& facts) {
     return {unknown, "Kokkos was built with Kokkos_ENABLE_IMPL_" +
                          by_api(facts, "CUDA", "HIP", "SYCL") + "_MALLOC_ASYNC"};
   }
+  // Slurm then hides a node's other GPUs from a rank, and CUDA's IPC fails (open-mpi/ompi#11949).
+  if (support.answer == yes && facts.api == GpuApi::cuda &&
+      facts.variables.contains("SLURM_GPUS_PER_TASK")) {
+    return {unknown, "Slurm's --gpus-per-task may keep ranks from reaching each other's GPUs"};
+  }
   return support;
 }
 

@@ -3,7 +3,7 @@
 namespace godwit {
 
 Footprint::Footprint(const Model& model, const Schema& schema, const Domain& domain,
-                     const Box& block) {
+                     const Box& block, const ExchangeSettings& exchange) {
   constexpr double word = sizeof(double);
   const Hints hints = model.hints();
   double staying = 1;
@@ -16,8 +16,15 @@ Footprint::Footprint(const Model& model, const Schema& schema, const Domain& dom
     const double count = model.expected_particles(block) * species.abundance;
     most = std::max(most, count);
     particles += Particles::bytes(species, count);
-    // A leaver is in an outbox and an inbox, and takes four words in lists.
-    scratch += count * (1 - staying) * (4 + 2 * species.columns()) * word;
+    // A leaver is in an outbox and an inbox, and takes four words in lists. With parts, that holds
+    // for a few from this rank and from each face, and other leavers are only holes.
+    const double leavers = count * (1 - staying);
+    const double parts =
+        4.0 * ItemStream::parts_in_flight * static_cast<double>(exchange.part_bytes);
+    const double buffered = find_protocol(exchange.protocol).bounds_buffers
+                                ? std::min(leavers, parts / (species.columns() * word))
+                                : leavers;
+    scratch += (buffered * (3 + 2 * species.columns()) + leavers) * word;
   }
   scratch += most * hints.scratch_bytes_per_particle;
   particles += scratch;

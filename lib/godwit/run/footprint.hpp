@@ -6,7 +6,8 @@ namespace godwit {
 
 /// About how many bytes a rank needs for its block, apart from the program itself.
 struct Footprint {
-  Footprint(const Model& model, const Schema& schema, const Domain& domain, const Box& block);
+  Footprint(const Model& model, const Schema& schema, const Domain& domain, const Box& block,
+            const ExchangeSettings& exchange = {});
 
   double total() const { return particles + grid; }
 

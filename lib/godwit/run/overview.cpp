@@ -61,7 +61,7 @@ Overview::Overview(const Problem& problem, const Decomposition& blocks) {
   blocks.for_each_overlap(grid, [&](int /*rank*/, const Box& block) {
     if (block.volume() < smallest.volume()) smallest = block;
     if (block.volume() > largest.volume()) largest = block;
-    const double bytes = Footprint(model, schema, problem.domain, block).total();
+    const double bytes = Footprint(model, schema, problem.domain, block, problem.exchange).total();
     most_bytes = std::max(most_bytes, bytes);
     total_bytes += bytes;
   });

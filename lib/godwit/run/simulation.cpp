@@ -34,7 +34,7 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
 
   const Schema schema = model.schema();
   const Footprint whole(model, schema, problem_.domain, problem_.domain.box());
-  const Footprint mine(model, schema, problem_.domain, state_.block);
+  const Footprint mine(model, schema, problem_.domain, state_.block, problem_.exchange);
   const std::string cause =
       problem_.locate(whole.particles > whole.grid ? model.hints().count_key : "domain.cells");
   // A GPU's memory is not overcommitted, so there the allocation itself is the test.

@@ -85,6 +85,11 @@ Problem fit_to_memory(const Communicator& comm, const Problem& problem, int rank
   if (problem.domain.box().volume() == 1) {
     throw InputError(problem.locate("domain.cells") + ": --fill cannot scale a grid of one cell");
   }
+  if (const Node* domain = problem.config.find("domain");
+      domain != nullptr && domain->find("ranks") != nullptr && problem.ranks != ranks) {
+    throw InputError(fmt::format("{}: is a grid of {} ranks, but the problem is to be sized for {}",
+                                 problem.locate("domain.ranks"), problem.ranks, ranks));
+  }
   const auto scaled = [&](std::int64_t longest) {
     const std::string name = fmt::format("--fill, with {} cells along the longest axis", longest);
     const Node config = scaled_config(problem, scaled_cells(problem, longest));
