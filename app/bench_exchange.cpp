@@ -91,7 +91,9 @@ bool ExchangeBench::run(const Communicator& comm) const {
   std::vector<std::pair<std::string, std::unique_ptr<SparseExchange>>> exchanges;
   for (const std::string& protocol : protocols) {
     try {
-      exchanges.emplace_back(protocol, make_exchange(protocol, comm, {.fan_out = fan_out}));
+      exchanges.emplace_back(
+          protocol,
+          make_exchange(protocol, comm, {.fan_out = fan_out, .partners = std::vector<int>()}));
     } catch (const InputError& error) {
       if (protocols.size() == 1) throw;
       output.print(fmt::format("Left out: {}\n", error.what()));

@@ -90,7 +90,7 @@ void State::move_to(Decomposition new_blocks) {
   if (!rebalancing_) {
     route_to(new_blocks);
     for (Particles& particles : species) push_into(migration(), particles, 0, StayPut{});
-    migration().finish();
+    if (!species.empty()) migration().finish();
     absorbed_sums_.collect();
   }
   rebalancing_ = false;
@@ -109,6 +109,7 @@ void State::move_to(Decomposition new_blocks) {
 }
 
 void State::finish_migration() {
+  if (!migration().stream().under_way()) return;
   migration().finish();
   absorbed_sums_.collect();
   const ItemStream::Summary& summary = migration().stream().summary();

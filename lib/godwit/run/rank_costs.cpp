@@ -54,7 +54,8 @@ RankCosts rank_costs(const Communicator& comm, const Problem& problem) {
           .step = empty_step_time / unit,
           .rebuild = (rebuild_time + (cell_bytes > 0 ? halo_planning_time : 0)) / unit,
           .rebuild_cell = rebuild_time_per_byte * cell_bytes / unit,
-          .particle_bytes = Footprint(*model, schema, domain, domain.box()).particles / count,
+          .particle_bytes =
+              Footprint(*model, schema, domain, domain.box(), problem.exchange).particles / count,
           .field_bytes = field_bytes,
           .grid_bytes = [=](const Box& box) { return Footprint(*model, schema, domain, box).grid; },
           .capacity = least_share_of_memory(comm),
