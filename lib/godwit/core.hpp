@@ -4,4 +4,6 @@
 #include "godwit/comm/errors.hpp"
 #include "godwit/grid/halo.hpp"
 #include "godwit/particles/distributor.hpp"
+#include "godwit/particles/ghost_particles.hpp"
+#include "godwit/particles/neighbor_list.hpp"
 #include "godwit/particles/router.hpp"

@@ -8,7 +8,16 @@ PersistentExchange::PersistentExchange(const Communicator& comm, std::span<const
                                        std::span<const Message> sends, std::span<std::byte> inbox,
                                        std::span<const Message> receives, bool in_host_memory,
                                        std::int64_t piece_bytes)
-    : comm_(comm.duplicate()) {
+    : PersistentExchange(comm) {
+  connect(outbox, sends, inbox, receives, in_host_memory, piece_bytes);
+}
+
+void PersistentExchange::connect(std::span<const std::byte> outbox, std::span<const Message> sends,
+                                 std::span<std::byte> inbox, std::span<const Message> receives,
+                                 bool in_host_memory, std::int64_t piece_bytes) {
+  for (MPI_Request& request : requests_) MPI_Request_free(&request);
+  requests_.clear();
+  ends_.clear();
   // MPI_Startall may start requests in any order, so each piece of a message has its own tag.
   const auto add = [&](auto init, auto* buffer, const Message& message) {
     int tag = 0;

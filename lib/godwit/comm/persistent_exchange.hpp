@@ -13,9 +13,16 @@ class PersistentExchange {
                      std::span<const Message> sends, std::span<std::byte> inbox,
                      std::span<const Message> receives, bool in_host_memory = true,
                      std::int64_t piece_bytes = max_piece_bytes);
+  /// Collective. It has no messages until `connect` is called.
+  explicit PersistentExchange(const Communicator& comm) : comm_(comm.duplicate()) {}
   PersistentExchange(const PersistentExchange&) = delete;
   PersistentExchange& operator=(const PersistentExchange&) = delete;
   ~PersistentExchange();
+
+  /// Replaces the messages, between two exchanges. It does not communicate.
+  void connect(std::span<const std::byte> outbox, std::span<const Message> sends,
+               std::span<std::byte> inbox, std::span<const Message> receives,
+               bool in_host_memory = true, std::int64_t piece_bytes = max_piece_bytes);
 
   void start();
   /// Lets the messages advance, without waiting.
