@@ -23,6 +23,8 @@ TENFOLD: dict[str, tuple[str, Settings, Settings]] = {
     "plasma, particles": ("thermal-plasma.yaml", {"time.steps": 23}, {PER_CELL: 80}),
     "plasma, cells": ("thermal-plasma.yaml", {"time.steps": 23}, {"domain.cells": [128, 128, 160]}),
     "plasma, steps": ("thermal-plasma.yaml", {"time.steps": 43}, {"time.steps": 403}),
+    "md, atoms": ("melt.yaml", {"time.steps": 103}, {"domain.cells": [40, 40, 50]}),
+    "md, steps": ("melt.yaml", {"time.steps": 103}, {"time.steps": 1003}),
 }
 
 

@@ -25,6 +25,7 @@ class Harness:
     repeats: int
     scratch: Path
     prk: Path | None
+    md_bench: Path | None
 
     def launch(self, command: Sequence[object], env: Mapping[str, str] = {}) -> str:
         return self.execute(["mpirun", "-n", self.ranks, *command], env)

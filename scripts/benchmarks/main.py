@@ -9,13 +9,15 @@ import drift
 import files
 import flow
 import growth
+import md
 import plasma
 import prk
 import shapes
 from harness import ROOT, Harness
 
 SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (list(flow.CASES), flow.run),
-          (list(plasma.CASES), plasma.run), (["setup", "tenfold"], growth.run),
+          (list(plasma.CASES), plasma.run), (list(md.CASES), md.run),
+          (["setup", "tenfold"], growth.run),
           (["balance"], balance.run), (["checkpoint"], files.run), (["shapes"], shapes.run)]
 
 
@@ -28,6 +30,8 @@ def main() -> None:
     parser.add_argument("--godwit", type=Path, default=ROOT / "build/release/godwit",
                         help="the program to time (the release build)")
     parser.add_argument("--prk", type=Path, help="the PRK's own MPI1/PIC-static program, as a peer")
+    parser.add_argument("--md-bench", type=Path,
+                        help="MD-Bench's program, built for cluster pairs and MPI, as a peer")
     arguments = parser.parse_args()
     for name in arguments.cases:
         if name not in known:
@@ -38,7 +42,8 @@ def main() -> None:
     # Not in /tmp, which may be held in memory.
     with tempfile.TemporaryDirectory(prefix="benchmark-", dir=".") as scratch:
         harness = Harness(arguments.godwit.resolve(), arguments.ranks, arguments.repeats,
-                          Path(scratch).resolve(), arguments.prk and arguments.prk.resolve())
+                          Path(scratch).resolve(), arguments.prk and arguments.prk.resolve(),
+                          arguments.md_bench and arguments.md_bench.resolve())
         for names, run in SUITES:
             if chosen := [name for name in names if name in (arguments.cases or known)]:
                 run(harness, chosen)

@@ -33,6 +33,9 @@ PROBLEMS = {
         "plasma.magnetic_field": [0.3, 0, 1], "plasma.species.electrons.perturbation": 0.4,
         "plasma.species.ions": "{charge: 2, mass: 9, density: 0.3, drift: [0.2, 0.5, -0.8], "
                                "temperature: 0.5, per_cell: 5, quiet: true}"}),
+    "md": ("melt.yaml", {"domain.cells": [7, 5, 4], "domain.lower": [-0.3, 0.1, 10],
+                         "domain.boundary": "[periodic, reflect, periodic]", "time.steps": 25,
+                         "time.dt": 0.008, "md.temperature": 4}),
 }
 
 # A rank's number in a shell that Open MPI's launcher or MPICH's has started.

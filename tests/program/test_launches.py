@@ -18,6 +18,7 @@ STEPS = {
     "plasma": ("thermal-plasma.yaml", {"domain.cells": [8, 8, 8]}),
     "plasma, two species": ("thermal-plasma.yaml", {"domain.cells": [8, 8, 8],
                                                     "plasma.species.ions": IONS}),
+    "md": ("melt.yaml", {"domain.cells": [4, 4, 4]}),
 }
 
 

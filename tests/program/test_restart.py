@@ -12,7 +12,7 @@ LATEST = ("--restart", "latest")
 
 @pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
 def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, settings):
-    settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 3999],
+    settings = {**settings, "output.diagnostics_every": 4, "output.track": [0, 17, 559],
                 "output.track_every": 3}
     whole = godwit.run(config, ranks=1, settings=settings, out="whole")
     for ranks, steps, more in [(3, 7, {}), (1, 12, {"exchange.gpu_aware": "off"}),
@@ -23,7 +23,7 @@ def test_a_run_in_parts_on_other_ranks_is_the_unbroken_run(godwit, config, setti
         assert (part["verdict"], part["finished"], part["step"]) == ("PASSED", True, steps)
     assert [part[key] for key in ("digest", "absorbed", "checks")] == [
         whole[key] for key in ("digest", "absorbed", "checks")]
-    assert (whole["absorbed"] > 0) == ("domain.boundary" in settings)
+    assert (whole["absorbed"] > 0) == ("absorb" in settings.get("domain.boundary", ""))
     for name in ("diagnostics.csv", "tracks.csv"):
         assert godwit.diagnostics("out", name) == godwit.diagnostics("whole", name)
     assert godwit.steps("out/checkpoints") == [15, 20, 25]

@@ -100,6 +100,7 @@ CASES = {
     "plasma on a line": ("plasma", {"domain.cells": [1, 7, 1], "plasma.mode": [0, 1, 0]}),
     "plasma with a coarser scale": ("plasma", {"domain.cells": [17, 17, 15], "plasma.species":
                                                "{e: {temperature: 0.1, per_cell: 1, density: 3}}"}),
+    "md": ("md", {"domain.cells": [3, 2, 3], "md.cutoff": 2.1, "md.temperature": 9}),
 }
 
 

@@ -42,6 +42,8 @@ struct RandomProblem {
     set("time.steps", steps = dice.whole(1, 24));
     if (model == "prk") {
       draw_prk(dice);
+    } else if (model == "md") {
+      draw_md(dice);
     } else {
       lower = per_axis([&](int) { return dice.real(-50, 50); });
       size = per_axis([&](int) { return dice.real(0.1, 3); });
@@ -94,6 +96,22 @@ struct RandomProblem {
     set("prk.rho", dice.real(0.3, 1.3));
   }
 
+  void draw_md(Dice& dice) {
+    cells = per_axis([&](int) { return dice.whole(3, 6); });
+    set("domain.lower", dice.vector(-50, 50));
+    set("domain.boundary",
+        Dice::list(per_axis([&](int) { return dice.of({"periodic", "periodic", "reflect"}); })));
+    set("time.dt", dice.of({"0.002", "0.01"}));
+    set("md.density", dice.of({"0.001", "0.3", "0.8442"}));
+    set("md.temperature", dice.of({"0", "1.44", "4"}));
+    set("md.cutoff", dice.real(1.2, 2.5));
+    if (dice.whole(0, 2) == 0) {
+      set("md.droplet", fmt::format("{{lower: [0, 1, 1], upper: [2, 3, 2], vapor_spacing: {}}}",
+                                    dice.whole(0, 2)));
+    }
+    has_skin = true;
+  }
+
   void draw_plasma(Dice& dice) {
     const Int3 mode = per_axis([&](int d) { return dice.whole(0, (cells[d] - 1) / 2); });
     set("plasma.mode", Dice::list(mode));
@@ -120,6 +138,7 @@ struct RandomProblem {
   Real3 lower{};
   Real3 size{};
   int steps = 0;
+  bool has_skin = false;
   std::vector<std::string> settings;
 };
 
@@ -137,6 +156,7 @@ struct Leg {
                          dice.of({usual_gpu_aware() == GpuAware::on ? "on" : "auto", "off"}),
                      "balance.urgent=" + dice.of({"1.01", "1.12", "null"}),
                      "balance.min_cells=" + dice.of({"1", "2"})});
+    if (problem.has_skin) settings.push_back("md.skin=" + dice.of({"0", "0.1", "0.4", "3"}));
     if (dice.whole(0, 3) > 0) {
       settings.push_back("balance.enabled=" + dice.of({"true", "true", "false"}));
       return;
@@ -164,6 +184,7 @@ std::uint64_t run_leg(int ranks, const std::vector<std::string>& settings, int l
   Simulation simulation(comm, read_problem(comm, {"drawn.yaml", "{}", settings}, ranks));
   simulation.start(from);
   while (simulation.state().step < last_step) simulation.advance();
+  simulation.settle();
   simulation.collect();
   if (to) write_checkpoint(*to, simulation.problem(), simulation.state());
   // A plasma that is drawn at random may well heat itself.
@@ -177,7 +198,7 @@ std::uint64_t run_leg(int ranks, const std::vector<std::string>& settings, int l
 TEST_CASE("a random config has the digest of its plain run on one rank", "[random]") {
   const Communicator comm = world();
   const char* wish = std::getenv("GODWIT_CASES");
-  const int cases = wish != nullptr ? std::stoi(wish) : 40;
+  const int cases = wish != nullptr ? std::stoi(wish) : 50;
   const fs::path folder =
       comm.broadcast(fs::temp_directory_path() / fmt::format("godwit-random-{}", getpid()));
   const std::string checkpoint = folder / "checkpoint.h5";

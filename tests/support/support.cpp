@@ -81,6 +81,7 @@ std::unique_ptr<Simulation> simulate(const std::string& yaml,
                                      const std::vector<std::string>& overrides) {
   auto simulation = start(yaml, overrides);
   while (simulation->state().step < simulation->problem().steps) simulation->advance();
+  simulation->settle();
   return simulation;
 }
 

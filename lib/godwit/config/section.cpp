@@ -167,6 +167,11 @@ bool Section::has(std::string_view key) const {
   return entry != nullptr;
 }
 
+bool Section::given_by_user(std::string_view key) const {
+  const Node* value = map_.parsed->find(key);
+  return value != nullptr && value->kind != Kind::null;
+}
+
 // Once `has` has found a key that only an override gives, the file has no default for that key.
 bool Section::read_in_file(std::string_view key) const {
   const Node* entry = resolved().find(key);
@@ -357,6 +362,12 @@ void Section::respell(std::string_view key, const std::string& text) const {
   Node& entry = map_.entry(key);
   if (file_ && text_at(*file_->resolved, key) == entry.text) file_->entry(key).text = text;
   entry.text = text;
+}
+
+void Section::replace_default(std::string_view key, const Real3& values) const {
+  const Node list = spell_each(Node::real)(values);
+  record(map_.entry(key), list);
+  if (file_ && file_->entry(key).is_default) record(file_->entry(key), list);
 }
 
 void Section::expand(const std::string& shorthand, const std::string& meaning,

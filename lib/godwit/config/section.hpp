@@ -26,6 +26,8 @@ class Section {
   Section(Node file, const Names& overrides, const Names& keys);
 
   bool has(std::string_view key) const;
+  /// Unlike `has`, it stays false once a getter has recorded the key's default.
+  bool given_by_user(std::string_view key) const;
 
   /// A map inside this one. One that is absent reads as empty.
   Section section(std::string_view key, const Names& keys) const;
@@ -59,6 +61,8 @@ class Section {
   Names subset(std::string_view key, const Names& names) const;
   /// Replaces a text that has been read by its canonical spelling, such as an absolute path.
   void respell(std::string_view key, const std::string& text) const;
+  /// Replaces the default that `reals` has recorded, by one that follows from other keys.
+  void replace_default(std::string_view key, const Real3& values) const;
   /// Allows the key `shorthand` in the place of the key `meaning`. If the shorthand is given,
   /// `convert` reads it and returns the value for `meaning`, which is then read as usual.
   void expand(const std::string& shorthand, const std::string& meaning,

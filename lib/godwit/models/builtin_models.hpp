@@ -12,9 +12,15 @@ std::unique_ptr<Model> read_flow(const ModelInput& input);
 std::unique_ptr<Model> read_prk(const ModelInput& input);
 /// Relativistic electromagnetic particle-in-cell, on a periodic Yee grid.
 std::unique_ptr<Model> read_plasma(const ModelInput& input);
+/// Molecular dynamics of Lennard-Jones atoms, with ghost particles and neighbour lists.
+std::unique_ptr<Model> read_md(const ModelInput& input);
 
 inline std::vector<ModelEntry> builtin_models() {
-  return {{"drift", read_drift}, {"flow", read_flow}, {"prk", read_prk}, {"plasma", read_plasma}};
+  return {{"drift", read_drift},
+          {"flow", read_flow},
+          {"prk", read_prk},
+          {"plasma", read_plasma},
+          {"md", read_md}};
 }
 
 }  // namespace godwit

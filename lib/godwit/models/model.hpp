@@ -38,6 +38,7 @@ struct Quantity {
   FixedPoint scale;
   Kind kind = Kind::sum;
   bool in_table = true;  // or else it only serves `Model::watch`, and comes after the others
+  double factor = 1;     // by which the sum over all ranks is multiplied
 };
 
 /// What a run has found, such as a rate of damping, by name.
@@ -92,6 +93,8 @@ class Model {
   virtual ~Model() = default;
 
   virtual Schema schema() const = 0;
+  /// The domain to run in, if it is not the one that the model was given. Its cells are the same.
+  virtual std::optional<Domain> domain() const { return std::nullopt; }
   virtual Hints hints() const { return {}; }
   virtual std::vector<Quantity> quantities() const { return {}; }
   virtual double dt() const = 0;
@@ -120,6 +123,10 @@ class Model {
 
   /// Collective. One step, with no allocation, barrier or blocking reduction.
   virtual void step(State& state) = 0;
+
+  /// Collective. For a model that does not migrate in every step: brings each particle to its
+  /// owner, before a file is written and before the final checks. It must change no result.
+  virtual void settle(State& /*state*/) {}
 
   /// Collective. This rank's terms of each of the quantities.
   virtual void measure(const State& /*state*/, std::span<Tally> /*terms*/) const {}

@@ -109,6 +109,8 @@ class State {
   /// Collective. Fills the ghosts of all fields once, outside any step.
   void fill_ghosts() const;
 
+  const ExchangeSettings& exchange_settings() const { return settings_; }
+
   /// On this rank, of all species.
   std::int64_t particle_count() const;
 
@@ -120,6 +122,9 @@ class State {
   bool tiled_deposits = true;  // on a GPU
 
   std::int64_t step = 0;
+  /// A hint for a model that can measure more cheaply within a step: `Model::measure` will follow
+  /// the step that is under way.
+  bool will_be_measured = false;
   std::vector<Particles> species;
   std::vector<Field<double>> fields;
   std::vector<Tally> totals;

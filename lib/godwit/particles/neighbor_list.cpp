@@ -13,8 +13,8 @@ struct NeighborSearch {
   template <class Visit>
   KOKKOS_FORCEINLINE_FUNCTION int operator()(std::int64_t i, const Visit& visit) const {
     const Real3 x = positions[i];
-    const auto window = per_axis(
-        [&](int d) { return BinWindow(bins.axes[d], x[d] - distance, x[d] + distance); });
+    const auto window =
+        per_axis([&](int d) { return BinWindow(bins.axes[d], x[d] - distance, x[d] + distance); });
     int found = 0;
     const auto search = [&](int first, int last) {
       for (int place = first; place < last && found < longest; ++place) {
@@ -71,7 +71,8 @@ Neighbors NeighborList::build(const Exec& exec, std::int64_t count, std::int64_t
       Label("neighbours: scan").str(), Range(exec, 0, groups),
       KOKKOS_LAMBDA(std::int64_t group, std::int64_t& before, bool last_pass) {
         std::int64_t most = 0;
-        for (std::int64_t i = group * interleaved; i < (group + 1) * interleaved && i < count; ++i) {
+        for (std::int64_t i = group * interleaved; i < (group + 1) * interleaved && i < count;
+             ++i) {
           if (lists.counts[i] > most) most = lists.counts[i];
         }
         if (last_pass) lists.starts[group] = before;

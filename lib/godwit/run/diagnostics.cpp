@@ -63,6 +63,7 @@ std::span<const double> Diagnostics::decode(std::span<const Tally> sums, std::si
                                     quantity.name, sum.max));
     }
     values_[q] = quantity.kind == Quantity::Kind::sum ? quantity.scale.decode(sum) : sum.max;
+    values_[q] *= quantity.factor;
   }
   return std::span(values_).subspan(first, last - first);
 }

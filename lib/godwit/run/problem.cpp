@@ -129,6 +129,7 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input,
   };
   problem.model = entry.read(
       {config, time, box, problem.domain, static_cast<std::uint64_t>(seed), ranks, open_particles});
+  problem.domain = problem.model->domain().value_or(problem.domain);
   problem.exchange = read_exchange(config, *problem.model);
   problem.gpu = read_gpu(config);
   read_balance(config, problem);

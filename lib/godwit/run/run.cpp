@@ -40,6 +40,7 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
       if (output.files_due() || simulation.done() || !simulation.problem().output.track.empty()) {
         timer.wait_for_device();
       }
+      if (output.files_due() || simulation.done()) simulation.settle();
       if (output.files_due()) record(simulation.collect());
       output.write();
     } catch (const SharedError&) {

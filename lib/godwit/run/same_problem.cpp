@@ -27,6 +27,7 @@ Node physics(Node config) {
   }
   if (Node* time = config.find("time")) time->erase("wall_limit");
   if (Node* domain = config.find("domain")) domain->erase("ranks");
+  if (Node* md = config.find("md")) md->erase("skin");
   return config;
 }
 

@@ -78,6 +78,7 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   if (step <= last_timeline_step_ && state_.phases.events().empty()) MPI_Barrier(state_.comm.get());
   state_.phases.record(step <= last_timeline_step_ ? std::optional(step) : std::nullopt);
   balancing_.prepare_step(state_);
+  state_.will_be_measured = problem_.due(step, problem_.output.diagnostics_every);
   const Stopwatch watch;
   problem_.model->step(state_);
   state_.step = step;
@@ -90,12 +91,17 @@ std::optional<Summary> Simulation::advance(bool wish_to_stop) {
   memory_.note_often();
   balancing_.follow(state_, *problem_.model, diagnostics_.load(), problem_.steps - step);
   phase.change_to("diagnostics");
-  const bool measure =
-      stopped_ || diagnostics_.failure() || problem_.due(step, problem_.output.diagnostics_every);
+  const bool measure = stopped_ || diagnostics_.failure() || state_.will_be_measured;
   diagnostics_.submit(state_, {measure, wish_to_stop, balancing_.cost(state_), seconds});
   memory_.note_often();
   state_.trim();
   return previous;
+}
+
+void Simulation::settle() {
+  Phases of_steps = std::exchange(state_.phases, {});  // Its time belongs to no step.
+  problem_.model->settle(state_);
+  state_.phases = std::move(of_steps);
 }
 
 std::vector<Check> Simulation::checks(std::uint64_t digest) const {

@@ -23,6 +23,9 @@ class Simulation {
   /// The summary of the current step, unless that has been collected. It waits for all ranks.
   std::optional<Summary> collect() { return diagnostics_.collect(); }
 
+  /// Brings each particle to its owner, as files and checks need it. It changes no result.
+  void settle();
+
   bool stopped() const { return stopped_; }
   bool done() const { return stopped_ || diagnostics_.failure() || state_.step >= problem_.steps; }
 

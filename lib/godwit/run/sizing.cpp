@@ -69,6 +69,13 @@ Node scaled_config(const Problem& problem, const Real3& cells) {
     const double edge = (cell + k % 2) * cells[0] / domain[0].cells;
     return Node::integer(std::llround(k % 2 == 0 ? std::floor(edge) : std::ceil(edge) - 1));
   });
+  if (Node* md = config.find("md")) {
+    for (const char* corner : {"lower", "upper"}) {
+      change_list(*md, "droplet", corner, [&](int d, double cell) {
+        return Node::integer(std::llround(cell * growth[d]));
+      });
+    }
+  }
   return config;
 }
 

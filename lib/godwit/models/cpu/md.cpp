@@ -1,0 +1,329 @@
+#include "godwit/device/backend.hpp"
+
+#ifndef GODWIT_GPU_SHAPES
+#include "godwit/models/cpu/md.hpp"
+
+namespace godwit::cpu {
+namespace {
+
+using md::Atoms;
+using Lists = ClusterForces::Lists;
+using Quanta3 = Vector3<SimdWhole>;
+
+constexpr double overlap_squared = md::closest_approach * md::closest_approach;
+
+constexpr int lookahead = 2;
+constexpr auto far_in_upper_half = [] {
+  std::array<double, width> values{};
+  std::fill(values.begin() + width / 2, values.end(), 1e30);
+  return values;
+}();
+
+GODWIT_INLINE Quanta3 no_quanta() { return {SimdWhole(0), SimdWhole(0), SimdWhole(0)}; }
+
+/// The vectors from a cluster's atoms to a point.
+GODWIT_INLINE Simd3 apart_from(const Atoms& atoms, const Simd3& x, std::int64_t cluster) {
+  return per_axis([&](int d) { return x[d] - Simd::load_unaligned(&atoms.x(d, cluster)); });
+}
+
+GODWIT_INLINE Simd3 broadcast_position(const Atoms& atoms, std::int64_t i) {
+  return per_axis([&](int d) { return Simd(atoms.x(d, i)); });
+}
+
+/// Lists, in ascending order, the clusters from `lowest` on that may be within reach of a region.
+void find_candidates(const Bins& bins, const Region& region, double reach, int lowest,
+                     std::vector<int>& candidates) {
+  const auto window = [&](int d, double margin) {
+    return BinWindow(bins.axes[d], region.lower[d] - margin, region.upper[d] + margin);
+  };
+  const auto gap_squared = [&](int d, int cell) {
+    const double from = bins.axes[d].lower + cell * bins.axes[d].cell_size;
+    const double gap = std::max(std::max(from - region.upper[d], 0.0),
+                                region.lower[d] - (from + bins.axes[d].cell_size));
+    return gap * gap;
+  };
+  const auto take = [&](int first, int last) {
+    if (first == last) return;
+    for (lowest = std::max(lowest, first / width * width); lowest < last; lowest += width) {
+      candidates.push_back(lowest);
+    }
+  };
+  candidates.clear();
+  const BinWindow x = window(0, reach);
+  const BinWindow y = window(1, reach);
+  for (int a = 0; a < x.count; ++a) {
+    if (bins.starts[bins.column(x.bin(a) + 1, 0)] <= lowest) continue;
+    for (int b = 0; b < y.count; ++b) {
+      const double left = reach * reach - gap_squared(0, x.cell(a)) - gap_squared(1, y.cell(b));
+      if (left < 0) continue;
+      bins.for_each_stretch(bins.column(x.bin(a), y.bin(b)), window(2, std::sqrt(left)), take);
+    }
+  }
+}
+
+/// Builds the lists of the atoms [first, last), which are all own atoms or all ghosts.
+GODWIT_FLATTEN void list_clusters(const md::Parameters& p, const Atoms atoms, const Bins& bins,
+                                  std::int64_t first, std::int64_t last,
+                                  std::vector<int>& candidates, Lists& lists) {
+  const bool own = first < atoms.first_ghost;
+  const double side = ClusterForces::group_side(p);
+  const Simd reach_squared(p.reach() * p.reach());
+  const int most = p.most_neighbors();
+  lists.first_atom = first;
+  lists.starts.assign(1, 0);
+  std::int64_t used = 0;
+  std::int64_t longest = 0;
+  for (std::int64_t i = first; i < last;) {
+    const std::int64_t cluster_end = std::min(last, (i / width + 1) * width);
+    Region group = Region::at(atoms.position(i));
+    std::int64_t end = i + 1;
+    for (; end < cluster_end; ++end) {
+      const Region grown = group.with(atoms.position(end));
+      const Real3 extent = plus(grown.upper, -1, grown.lower);
+      if (!all(extent[0] <= side, extent[1] <= side, extent[2] <= side)) break;
+      group = grown;
+    }
+    find_candidates(bins, group, p.reach(), own ? static_cast<int>(i / width + 1) * width : 0,
+                    candidates);
+    if (const std::int64_t room = used + width * std::ssize(candidates);
+        room > std::ssize(lists.entries)) {
+      lists.entries.resize(room + room / 4);
+    }
+
+    int* const entries = lists.entries.data();
+    for (; i < end; ++i) {
+      const Simd3 x = broadcast_position(atoms, i);
+      const auto lane = static_cast<int>(i % width);
+      const std::int64_t start = used;
+      for (const int cluster : candidates) {
+        entries[used] = cluster + lane;
+        used += any(md::length_squared(apart_from(atoms, x, cluster)) < reach_squared) ? 1 : 0;
+      }
+      if (used - start < most) continue;
+      // Atoms in a heap would take time and memory as the square of their number.
+      atoms.report_overlap(own ? i : entries[start] - lane);
+      lists.starts.resize(1);
+      return;
+    }
+    if (i < cluster_end) continue;
+    longest = std::max(longest, used - lists.starts.back());
+    lists.starts.push_back(used);
+  }
+  if (longest + lookahead >= std::ssize(lists.near)) {
+    lists.near.resize(2 * longest + lookahead + 1);
+    lists.near_r2.resize(lists.near.size(), Simd(1.0));
+  }
+}
+
+/// The vector whose lane k is the sum of the lanes of `rows[k]`.
+template <int Count = width>
+GODWIT_INLINE SimdWhole sum_each(const SimdWhole* rows) {
+  if constexpr (Count == 1) {
+    return rows[0];
+  } else {
+    const SimdWhole a = sum_each<Count / 2>(rows);
+    const SimdWhole b = sum_each<Count / 2>(rows + Count / 2);
+    return shuffle<even_lane>(a, b) + shuffle<odd_lane>(a, b);
+  }
+}
+
+template <int Turn>
+constexpr int turned_lane(int k) {
+  return (k + Turn) % width;
+}
+
+/// Names an own atom that overlaps one of the atoms or ghosts of a cluster.
+[[gnu::noinline]] void report_overlap(const Atoms& atoms, std::int64_t cluster) {
+  const std::int64_t end = std::min(cluster + width, atoms.first_ghost + atoms.ghosts);
+  for (std::int64_t j = 0; j < atoms.count && atoms.alarms->overlap == 0; ++j) {
+    for (std::int64_t i = cluster; i < end; ++i) {
+      const Real3 apart = plus(atoms.position(i), -1, atoms.position(j));
+      if (i != j && md::length_squared(apart) < overlap_squared) atoms.report_overlap(j);
+    }
+  }
+}
+
+/// The sums over the pairs that one cluster's atoms have listed.
+template <bool Measure>
+struct ClusterSums {
+  /// Keeps the entries that have a pair within the cutoff, and notes where each atom's end. Most of
+  /// the skin thus costs only a distance.
+  GODWIT_INLINE void select_near(const int* entry, const int* end) {
+    int count = 0;
+    for (; entry < end; ++entry) {
+      const int lane = *entry & (width - 1);
+      const int cluster = *entry - lane;
+      const Simd r2 =
+          md::length_squared(apart_from(atoms, broadcast_position(atoms, home + lane), cluster));
+      closest = xsimd::min(closest, r2);
+      near[count] = cluster;
+      near_r2[count] = r2;
+      count += any(r2 < Simd(cutoff_squared)) ? 1 : 0;
+      ends[lane] = count;
+    }
+  }
+
+  GODWIT_INLINE void subtract(std::int64_t cluster, const Quanta3& force) const {
+    for_each_axis([&](int d) {
+      std::int64_t* const sum = own_forces + d * atoms.stride + cluster;
+      (SimdWhole::load_unaligned(sum) - force[d]).store_unaligned(sum);
+    });
+  }
+
+  GODWIT_INLINE void measure(const md::Pair<Simd>& pair) {
+    if constexpr (Measure) for_each_axis([&](int m) { moments[m] += pair.moments()[m]; });
+  }
+
+  /// Returns the forces on the cluster's atoms. Each division is started some entries ahead, so
+  /// that the processor does not wait for it.
+  GODWIT_INLINE Quanta3 add_near() {
+    std::array<std::array<SimdWhole, width>, 3> totals;
+    md::Pair<Simd> next(near_r2[0], cutoff_squared);
+    md::Pair<Simd> after_next(near_r2[1], cutoff_squared);
+    std::int64_t k = 0;
+    for (int lane = 0; lane < width; ++lane) {
+      const Simd3 x = broadcast_position(atoms, home + lane);
+      Quanta3 total = no_quanta();
+      for (const std::int64_t end = ends[lane]; k < end; ++k) {
+        const md::Pair<Simd> pair = next;
+        next = after_next;
+        after_next = md::Pair<Simd>(near_r2[k + lookahead], cutoff_squared);
+        const Quanta3 force = pair.force(apart_from(atoms, x, near[k]));
+        for_each_axis([&](int d) { total[d] += force[d]; });
+        subtract(near[k], force);
+        measure(pair);
+      }
+      for_each_axis([&](int d) { totals[d][lane] = total[d]; });
+    }
+    return per_axis([&](int d) { return sum_each(totals[d].data()); });
+  }
+
+  /// Adds the pairs within the cluster to its forces: each atom meets the one `Turn` lanes on.
+  template <int Turn = 1>
+  GODWIT_INLINE void add_within(Quanta3& total) {
+    const Simd3 apart = per_axis([&](int d) {
+      const Simd x = Simd::load_unaligned(&atoms.x(d, home));
+      return x - shuffle<turned_lane<Turn>>(x, x);
+    });
+    Simd r2 = md::length_squared(apart);
+    // Half a turn would give each pair twice.
+    if constexpr (2 * Turn == width) r2 += Simd::load_unaligned(far_in_upper_half.data());
+    closest = xsimd::min(closest, r2);
+    const md::Pair<Simd> pair(r2, cutoff_squared);
+    const Quanta3 force = pair.force(apart);
+    for_each_axis([&](int d) {
+      total[d] += force[d] - shuffle<turned_lane<width - Turn>>(force[d], force[d]);
+    });
+    measure(pair);
+    if constexpr (2 * Turn < width) add_within<Turn + 1>(total);
+  }
+
+  Atoms atoms;
+  std::int64_t home;  // the cluster's first atom
+  double cutoff_squared;
+  std::int64_t* own_forces;
+  int* near;
+  Simd* near_r2;
+  int* ends;  // for each lane: its end in `near`, or 0 if it has no entry
+  Simd closest = Simd(overlap_squared);
+  Quanta3 moments = no_quanta();
+};
+
+/// Sums the pairs of the lists [first, last). The own atoms' forces are added to `own_forces`.
+template <bool Own, bool Measure>
+GODWIT_FLATTEN void add_pairs(const Atoms& given, Lists& lists, std::int64_t first,
+                              std::int64_t last, double cutoff_squared, std::int64_t* own_forces,
+                              md::PairSums& sums) {
+  const Atoms atoms = given;  // A copy cannot be aliased, so its members stay in registers.
+  for (std::int64_t k = first; k < last; ++k) {
+    const std::int64_t home = lists.first_atom + k * width;
+    std::array<int, width> ends{};
+    ClusterSums<Measure> cluster{
+        atoms,      home, cutoff_squared, own_forces, lists.near.data(), lists.near_r2.data(),
+        ends.data()};
+    cluster.select_near(lists.entries.data() + lists.starts[k],
+                        lists.entries.data() + lists.starts[k + 1]);
+    Quanta3 total = no_quanta();
+    if constexpr (Own) cluster.add_within(total);
+    const Quanta3 listed = cluster.add_near();
+    for_each_axis([&](int d) {
+      std::int64_t* const sum = (Own ? own_forces : atoms.forces) + d * atoms.stride + home;
+      if constexpr (Own) total[d] += SimdWhole::load_unaligned(sum);
+      (total[d] + listed[d]).store_unaligned(sum);
+    });
+
+    for (int m = 0; Measure && m < 3; ++m) {
+      std::uint64_t sum = 0;
+      for (const auto lane : std::bit_cast<std::array<std::uint64_t, width>>(cluster.moments[m])) {
+        sum += lane;
+      }
+      sums.moments[m] += Tally::of(static_cast<std::int64_t>(sum));
+    }
+    if (any(cluster.closest < Simd(overlap_squared))) report_overlap(given, home);
+  }
+}
+
+}  // namespace
+
+void ClusterForces::build(const Atoms& atoms, const Bins& own_atoms) {
+  const auto threads = static_cast<int>(threads_.size());
+  for (int t = 1; t < threads; ++t) threads_[t].forces.reserve(3 * atoms.stride);
+  for_each("md: list clusters", threads, [&](std::int64_t t) {
+    Thread& thread = threads_[t];
+    const auto list = [&](std::int64_t first, std::int64_t count, Lists& lists) {
+      const std::int64_t clusters = (count + width - 1) / width;
+      const auto share_start = [&](std::int64_t k) {
+        return first + clusters * k / threads * width;
+      };
+      list_clusters(*p_, atoms, own_atoms, share_start(t),
+                    std::min(share_start(t + 1), first + count), thread.candidates, lists);
+    };
+    list(0, atoms.count, thread.own);
+    list(atoms.first_ghost, atoms.ghosts, thread.ghosts);
+    if (t > 0) std::fill_n(thread.forces.span().begin(), 3 * atoms.stride, 0);
+  });
+}
+
+template <bool Own>
+void ClusterForces::add(const Atoms& atoms, int part, int parts, md::PairSums* sums) {
+  const auto kernel = sums != nullptr ? add_pairs<Own, true> : add_pairs<Own, false>;
+  for_each("md: forces", std::ssize(threads_), [&](std::int64_t t) {
+    Thread& thread = threads_[t];
+    Lists& lists = Own ? thread.own : thread.ghosts;
+    thread.sums = {};
+    kernel(atoms, lists, lists.size() * part / parts, lists.size() * (part + 1) / parts,
+           p_->cutoff * p_->cutoff, t == 0 ? atoms.forces : thread.forces.span().data(),
+           thread.sums);
+  });
+  if (sums == nullptr) return;
+  for (const Thread& thread : threads_) *sums += thread.sums;
+}
+
+void ClusterForces::add_interior(const Atoms& atoms, int part, md::PairSums* sums) {
+  add<true>(atoms, part, interior_parts, sums);
+}
+
+void ClusterForces::add_boundary(const Atoms& atoms, md::PairSums* sums) {
+  add<false>(atoms, 0, 1, sums);
+}
+
+void ClusterForces::finish(const Atoms& atoms) {
+  if (threads_.size() == 1) return;
+  for_each_share(Exec(), "md: add the threads' forces", 0, atoms.count,
+                 [&](std::int64_t first, std::int64_t last) {
+                   for (std::size_t t = 1; t < threads_.size(); ++t) {
+                     for (int d = 0; d < 3; ++d) {
+                       std::int64_t* const part = &threads_[t].forces.span()[d * atoms.stride];
+                       for (std::int64_t i = first; i < last; i += width) {
+                         std::int64_t* const sum = &atoms.force(d, i);
+                         (SimdWhole::load_unaligned(sum) + SimdWhole::load_unaligned(part + i))
+                             .store_unaligned(sum);
+                         SimdWhole(0).store_unaligned(part + i);
+                       }
+                     }
+                   }
+                 });
+}
+
+}  // namespace godwit::cpu
+#endif
