@@ -125,7 +125,8 @@ def test_a_run_goes_on_from_a_snapshot(godwit):
     side = (4 / 0.8442) ** (1 / 3)
     rest = godwit.run(MELT, ranks=3, out="rest", settings={
         **SMALL, "time.steps": 15, "md.density": "null", "md.temperature": "null",
-        "domain.cell_size": [side] * 3, "particles.file": godwit.folder / "out/snapshots/step_000010.h5"})
+        "domain.cell_size": [side] * 3,
+        "particles.file": godwit.folder / "out/snapshots/step_000010.h5"})
     assert rest["particles"] == whole["particles"]
     assert float(godwit.diagnostics("rest")[-1]["kinetic_energy"]) == pytest.approx(
         float(godwit.diagnostics()[-1]["kinetic_energy"]), 1e-9)
@@ -141,7 +142,8 @@ def test_ranks_and_the_whole_box_may_be_empty(godwit, count):
 def test_a_long_step_fails_the_energy_check(godwit):
     pair = [([5, 5, 5], [0, 0, 0]), ([5.95, 5, 5], [0, 0, 0])]
     report = godwit.run(listed(godwit, pair, steps=3, dt=0.05), status=1)
-    assert [check["name"] for check in report["checks"] if check["verdict"] != "PASSED"] == ["energy"]
+    failed = [check["name"] for check in report["checks"] if check["verdict"] != "PASSED"]
+    assert failed == ["energy"]
 
 
 @pytest.mark.parametrize("settings, status, message", [

@@ -1,6 +1,9 @@
 #include "godwit/device/backend.hpp"
 
 #ifndef GODWIT_GPU_SHAPES
+#include <bit>
+#include <numeric>
+
 #include "godwit/models/cpu/md.hpp"
 
 namespace godwit::cpu {
@@ -21,6 +24,15 @@ constexpr auto far_in_upper_half = [] {
 
 GODWIT_INLINE Quanta3 no_quanta() { return {SimdWhole(0), SimdWhole(0), SimdWhole(0)}; }
 
+/// Not 0 if a condition holds in any lane.
+GODWIT_INLINE int lanes_set(const xsimd::batch_bool<double>& condition) {
+#ifdef __AVX512F__
+  return static_cast<__mmask8>(condition);
+#else
+  return any(condition) ? 1 : 0;
+#endif
+}
+
 /// The vectors from a cluster's atoms to a point.
 GODWIT_INLINE Simd3 apart_from(const Atoms& atoms, const Simd3& x, std::int64_t cluster) {
   return per_axis([&](int d) { return x[d] - Simd::load_unaligned(&atoms.x(d, cluster)); });
@@ -28,6 +40,30 @@ GODWIT_INLINE Simd3 apart_from(const Atoms& atoms, const Simd3& x, std::int64_t 
 
 GODWIT_INLINE Simd3 broadcast_position(const Atoms& atoms, std::int64_t i) {
   return per_axis([&](int d) { return Simd(atoms.x(d, i)); });
+}
+
+/// Copies each value whose mark is not 0, plus `offset`, and returns how many there are.
+GODWIT_INLINE std::size_t keep_marked(const int* values, const int* marks, std::size_t count,
+                                      int offset, int* kept) {
+  std::size_t length = 0;
+#ifdef __AVX512F__
+  for (std::size_t k = 0; k < count; k += 16) {
+    const auto present = static_cast<__mmask16>((1U << std::min<std::size_t>(count - k, 16)) - 1);
+    const __m512i mark = _mm512_maskz_loadu_epi32(present, marks + k);
+    const __mmask16 keep = _mm512_test_epi32_mask(mark, mark);
+    const __m512i sums =
+        _mm512_add_epi32(_mm512_maskz_loadu_epi32(present, values + k), _mm512_set1_epi32(offset));
+    _mm512_mask_storeu_epi32(kept + length, present, _mm512_maskz_compress_epi32(keep, sums));
+    length += std::popcount(keep);
+  }
+#else
+  for (std::size_t k = 0; k < count; ++k) {
+    const bool keep = marks[k] != 0;
+    kept[length] = values[k] + offset;
+    length += keep ? 1 : 0;
+  }
+#endif
+  return length;
 }
 
 /// Lists, in ascending order, the clusters from `lowest` on that may be within reach of a region.
@@ -73,6 +109,7 @@ GODWIT_FLATTEN void list_clusters(const md::Parameters& p, const Atoms atoms, co
   lists.starts.assign(1, 0);
   std::int64_t used = 0;
   std::int64_t longest = 0;
+  std::vector<int>& marks = lists.marks;
   for (std::int64_t i = first; i < last;) {
     const std::int64_t cluster_end = std::min(last, (i / width + 1) * width);
     Region group = Region::at(atoms.position(i));
@@ -90,15 +127,28 @@ GODWIT_FLATTEN void list_clusters(const md::Parameters& p, const Atoms atoms, co
       lists.entries.resize(room + room / 4);
     }
 
+    // Each atom of the cluster has a row of marks, which are set for the candidates that it lists.
+    const std::int64_t home = i / width * width;
+    const std::size_t row = candidates.size();
+    if (marks.size() < width * row) marks.resize(2 * width * row);
+    int* const mark = marks.data();
+    const int* const candidate = candidates.data();
+    for (std::int64_t a = i - home; a < end - home; a += 2) {
+      const Simd3 x = broadcast_position(atoms, home + a);
+      const std::int64_t b = std::min(a + 1, end - home - 1);
+      const Simd3 y = broadcast_position(atoms, home + b);
+      for (std::size_t c = 0; c < row; ++c) {
+        const Simd xr2 = md::length_squared(apart_from(atoms, x, candidate[c]));
+        const Simd yr2 = md::length_squared(apart_from(atoms, y, candidate[c]));
+        mark[a * row + c] = lanes_set(xr2 < reach_squared);
+        mark[b * row + c] = lanes_set(yr2 < reach_squared);
+      }
+    }
     int* const entries = lists.entries.data();
     for (; i < end; ++i) {
-      const Simd3 x = broadcast_position(atoms, i);
-      const auto lane = static_cast<int>(i % width);
+      const auto lane = static_cast<int>(i - home);
       const std::int64_t start = used;
-      for (const int cluster : candidates) {
-        entries[used] = cluster + lane;
-        used += any(md::length_squared(apart_from(atoms, x, cluster)) < reach_squared) ? 1 : 0;
-      }
+      used += keep_marked(candidate, mark + lane * row, row, lane, entries + used);
       if (used - start < most) continue;
       // Atoms in a heap would take time and memory as the square of their number.
       atoms.report_overlap(own ? i : entries[start] - lane);
@@ -109,9 +159,13 @@ GODWIT_FLATTEN void list_clusters(const md::Parameters& p, const Atoms atoms, co
     longest = std::max(longest, used - lists.starts.back());
     lists.starts.push_back(used);
   }
-  if (longest + lookahead >= std::ssize(lists.near)) {
-    lists.near.resize(2 * longest + lookahead + 1);
-    lists.near_r2.resize(lists.near.size(), Simd(1.0));
+  if (longest + lookahead >= std::ssize(lists.r2)) {
+    const std::size_t room = 2 * longest + lookahead + 1;
+    lists.r2.resize(room, Simd(1.0));
+    for (std::vector<int>* each : {&lists.numbers, &lists.marks, &lists.near, &lists.places}) {
+      each->resize(std::max(room, each->size()));
+    }
+    std::iota(lists.numbers.begin(), lists.numbers.end(), 0);
   }
 }
 
@@ -126,6 +180,8 @@ GODWIT_INLINE SimdWhole sum_each(const SimdWhole* rows) {
     return shuffle<even_lane>(a, b) + shuffle<odd_lane>(a, b);
   }
 }
+
+constexpr int lane_before(int k) { return k > 0 ? k - 1 : width; }
 
 template <int Turn>
 constexpr int turned_lane(int k) {
@@ -146,21 +202,27 @@ constexpr int turned_lane(int k) {
 /// The sums over the pairs that one cluster's atoms have listed.
 template <bool Measure>
 struct ClusterSums {
-  /// Keeps the entries that have a pair within the cutoff, and notes where each atom's end. Most of
-  /// the skin thus costs only a distance.
-  GODWIT_INLINE void select_near(const int* entry, const int* end) {
-    int count = 0;
-    for (; entry < end; ++entry) {
-      const int lane = *entry & (width - 1);
-      const int cluster = *entry - lane;
-      const Simd r2 =
-          md::length_squared(apart_from(atoms, broadcast_position(atoms, home + lane), cluster));
-      closest = xsimd::min(closest, r2);
-      near[count] = cluster;
-      near_r2[count] = r2;
-      count += any(r2 < Simd(cutoff_squared)) ? 1 : 0;
-      ends[lane] = count;
+  /// Keeps the entries that have a pair within the cutoff, and returns how many. Most of the skin
+  /// thus costs only a distance.
+  GODWIT_INLINE std::size_t select_near(std::size_t listed) {
+#pragma GCC unroll 2
+    for (std::size_t k = 0; k < listed; ++k) {
+      r2[k] = md::length_squared(apart_of(entries[k]));
+      closest = xsimd::min(closest, r2[k]);
+      marks[k] = lanes_set(r2[k] < Simd(cutoff_squared));
     }
+    keep_marked(entries, marks, listed, 0, near);
+    const std::size_t count = keep_marked(numbers, marks, listed, 0, places);
+    std::fill_n(places + count, lookahead, 0);
+    return count;
+  }
+
+  /// The vectors from an entry's cluster to the atom that lists it.
+  GODWIT_INLINE Simd3 apart_of(unsigned entry) const {
+    return per_axis([&](int d) {
+      return Simd(home_x[d * width + entry % width]) -
+             Simd::load_unaligned(&atoms.x(d, entry / width * width));
+    });
   }
 
   GODWIT_INLINE void subtract(std::int64_t cluster, const Quanta3& force) const {
@@ -174,28 +236,36 @@ struct ClusterSums {
     if constexpr (Measure) for_each_axis([&](int m) { moments[m] += pair.moments()[m]; });
   }
 
-  /// Returns the forces on the cluster's atoms. Each division is started some entries ahead, so
-  /// that the processor does not wait for it.
-  GODWIT_INLINE Quanta3 add_near() {
+  /// Returns the forces on the cluster's atoms. It is one loop for all of them, with a running
+  /// total, since the end of a short loop is mispredicted. Each division is started some entries
+  /// ahead, so that the processor does not wait for it.
+  GODWIT_INLINE Quanta3 add_near(std::size_t count) {
     std::array<std::array<SimdWhole, width>, 3> totals;
-    md::Pair<Simd> next(near_r2[0], cutoff_squared);
-    md::Pair<Simd> after_next(near_r2[1], cutoff_squared);
-    std::int64_t k = 0;
-    for (int lane = 0; lane < width; ++lane) {
-      const Simd3 x = broadcast_position(atoms, home + lane);
-      Quanta3 total = no_quanta();
-      for (const std::int64_t end = ends[lane]; k < end; ++k) {
-        const md::Pair<Simd> pair = next;
-        next = after_next;
-        after_next = md::Pair<Simd>(near_r2[k + lookahead], cutoff_squared);
-        const Quanta3 force = pair.force(apart_from(atoms, x, near[k]));
-        for_each_axis([&](int d) { total[d] += force[d]; });
-        subtract(near[k], force);
-        measure(pair);
-      }
-      for_each_axis([&](int d) { totals[d][lane] = total[d]; });
+    md::Pair<Simd> next(r2[places[0]], cutoff_squared);
+    md::Pair<Simd> after_next(r2[places[1]], cutoff_squared);
+    Quanta3 total = no_quanta();
+    unsigned seen = 0;
+    for (std::size_t k = 0; k < count; ++k) {
+      const unsigned entry = near[k];
+      const md::Pair<Simd> pair = next;
+      next = after_next;
+      after_next = md::Pair<Simd>(r2[places[k + lookahead]], cutoff_squared);
+      const Quanta3 force = pair.force(apart_of(entry));
+      for_each_axis([&](int d) { totals[d][entry % width] = total[d] += force[d]; });
+      seen |= 1U << entry % width;
+      subtract(entry / width * width, force);
+      measure(pair);
     }
-    return per_axis([&](int d) { return sum_each(totals[d].data()); });
+    // A lane that had no entry has the total of the one before.
+    for (unsigned rest = ~seen & ((1U << width) - 1); rest != 0; rest &= rest - 1) {
+      const int lane = std::countr_zero(rest);
+      for_each_axis(
+          [&](int d) { totals[d][lane] = lane > 0 ? totals[d][lane - 1] : SimdWhole(0); });
+    }
+    return per_axis([&](int d) {
+      const SimdWhole sums = sum_each(totals[d].data());
+      return sums - shuffle<lane_before>(sums, SimdWhole(0));
+    });
   }
 
   /// Adds the pairs within the cluster to its forces: each atom meets the one `Turn` lanes on.
@@ -205,11 +275,11 @@ struct ClusterSums {
       const Simd x = Simd::load_unaligned(&atoms.x(d, home));
       return x - shuffle<turned_lane<Turn>>(x, x);
     });
-    Simd r2 = md::length_squared(apart);
+    Simd squared = md::length_squared(apart);
     // Half a turn would give each pair twice.
-    if constexpr (2 * Turn == width) r2 += Simd::load_unaligned(far_in_upper_half.data());
-    closest = xsimd::min(closest, r2);
-    const md::Pair<Simd> pair(r2, cutoff_squared);
+    if constexpr (2 * Turn == width) squared += Simd::load_unaligned(far_in_upper_half.data());
+    closest = xsimd::min(closest, squared);
+    const md::Pair<Simd> pair(squared, cutoff_squared);
     const Quanta3 force = pair.force(apart);
     for_each_axis([&](int d) {
       total[d] += force[d] - shuffle<turned_lane<width - Turn>>(force[d], force[d]);
@@ -222,9 +292,13 @@ struct ClusterSums {
   std::int64_t home;  // the cluster's first atom
   double cutoff_squared;
   std::int64_t* own_forces;
+  const int* entries;
+  const int* numbers;
+  Simd* r2;
+  int* marks;
   int* near;
-  Simd* near_r2;
-  int* ends;  // for each lane: its end in `near`, or 0 if it has no entry
+  int* places;
+  const double* home_x;  // a copy of the cluster's positions, axis after axis
   Simd closest = Simd(overlap_squared);
   Quanta3 moments = no_quanta();
 };
@@ -237,15 +311,23 @@ GODWIT_FLATTEN void add_pairs(const Atoms& given, Lists& lists, std::int64_t fir
   const Atoms atoms = given;  // A copy cannot be aliased, so its members stay in registers.
   for (std::int64_t k = first; k < last; ++k) {
     const std::int64_t home = lists.first_atom + k * width;
-    std::array<int, width> ends{};
-    ClusterSums<Measure> cluster{
-        atoms,      home, cutoff_squared, own_forces, lists.near.data(), lists.near_r2.data(),
-        ends.data()};
-    cluster.select_near(lists.entries.data() + lists.starts[k],
-                        lists.entries.data() + lists.starts[k + 1]);
+    std::array<double, 3 * width> home_x;
+    for_each_axis([&](int d) { std::copy_n(&atoms.x(d, home), width, &home_x[d * width]); });
+    ClusterSums<Measure> cluster{atoms,
+                                 home,
+                                 cutoff_squared,
+                                 own_forces,
+                                 lists.entries.data() + lists.starts[k],
+                                 lists.numbers.data(),
+                                 lists.r2.data(),
+                                 lists.marks.data(),
+                                 lists.near.data(),
+                                 lists.places.data(),
+                                 home_x.data()};
+    const std::size_t near = cluster.select_near(lists.starts[k + 1] - lists.starts[k]);
     Quanta3 total = no_quanta();
     if constexpr (Own) cluster.add_within(total);
-    const Quanta3 listed = cluster.add_near();
+    const Quanta3 listed = cluster.add_near(near);
     for_each_axis([&](int d) {
       std::int64_t* const sum = (Own ? own_forces : atoms.forces) + d * atoms.stride + home;
       if constexpr (Own) total[d] += SimdWhole::load_unaligned(sum);

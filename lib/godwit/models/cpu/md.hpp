@@ -63,9 +63,13 @@ class ClusterForces {
     std::int64_t first_atom = 0;
     std::vector<std::int64_t> starts;  // for each cluster, and one more
     std::vector<int> entries;
-    /// Room for one cluster's entries that have a pair within the cutoff, and for their r^2.
-    std::vector<int> near;
-    std::vector<Simd> near_r2;
+
+    // Working room for the entries of one cluster.
+    std::vector<int> numbers;  // 0, 1, 2 and so on
+    std::vector<Simd> r2;
+    std::vector<int> marks;   // not 0 for an entry that has a pair within the cutoff
+    std::vector<int> near;    // those entries
+    std::vector<int> places;  // and their numbers
   };
 
   /// Atoms that lie within a cube of this side share their search for clusters.
