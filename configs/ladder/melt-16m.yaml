@@ -9,3 +9,5 @@ md:
   density: 0.8442
   temperature: 1.44
   cutoff: 2.5
+expect:
+  digest: "34442e02c78622db"

@@ -45,8 +45,8 @@ def lammps_input(case: Case, lists: str) -> str:
         lattice fcc {case.density}
         region whole block {f"0 {case.cells} " * 3}
         create_box 1 whole
-        {atoms}
         mass 1 1
+        {atoms}
         velocity all create 1.44 1
         pair_style lj/cut {case.cutoff}
         pair_coeff * * 1 1

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import yaml
 from conftest import CONFIGS, PROBLEMS
+from scripting import tool
+from studying import Study
 
 MELT, SMALL = PROBLEMS["md"]
 
@@ -130,6 +132,18 @@ def test_a_run_goes_on_from_a_snapshot(godwit):
     assert rest["particles"] == whole["particles"]
     assert float(godwit.diagnostics("rest")[-1]["kinetic_energy"]) == pytest.approx(
         float(godwit.diagnostics()[-1]["kinetic_energy"]), 1e-9)
+
+
+def test_a_run_can_be_plotted_and_studied(godwit):
+    godwit.run(MELT, settings={**SMALL, "output.snapshot_every": 25})
+    tool("plot", "out", cwd=godwit.folder)
+    assert len(list((godwit.folder / "out").rglob("*.png"))) >= 2
+
+    study = Study(godwit.folder / "study")
+    (study.folder / "small.yaml").write_text(
+        "model: md\ndomain: {cells: [4, 4, 4]}\ntime: {steps: 8}\n")
+    study.write(vary={"md.skin": [0.1, 0.5]})
+    assert "All good runs share the digest" in study()
 
 
 @pytest.mark.parametrize("count", [0, 1])

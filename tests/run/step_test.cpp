@@ -148,6 +148,9 @@ TEST_CASE("each check fails when its fault is made", "[run]") {
           tamper(state, field.values, field.stored.index(state.block.lower), nudge);
         }) == "total_heat");
 
+  const std::string melt = "model: md\ndomain: {cells: [4, 4, 4], boundary: reflect}\n";
+  CHECK(faulty(melt, [&](State& state) { tamper(state, 4, nudge); }) == "momentum");
+
   const auto simulation = simulate(drift, {"time.steps=5"});
   simulation->state().absorbed.count += Tally::of(1);
   CHECK(failed_checks(*simulation) == "particle_count wrongly_absorbed");

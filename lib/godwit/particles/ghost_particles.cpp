@@ -75,10 +75,10 @@ void copy(const Exec& exec, std::int64_t count, const Slice& slice, const End& f
 /// Integers are added without a sign, so that an overflow is defined.
 void add(const Exec& exec, std::int64_t count, const Slice& slice, const End& from, const End& to) {
   const bool wide = slice.word_bytes == 8;
-  const auto kernel =
-      slice.kind == StridedArray::Kind::floating
-          ? (wide ? transfer_as<double, true> : transfer_as<float, true>)
-          : (wide ? transfer_as<std::uint64_t, true> : transfer_as<std::uint32_t, true>);
+  const auto for_reals = wide ? transfer_as<double, true> : transfer_as<float, true>;
+  const auto for_integers =
+      wide ? transfer_as<std::uint64_t, true> : transfer_as<std::uint32_t, true>;
+  const auto kernel = slice.kind == StridedArray::Kind::floating ? for_reals : for_integers;
   kernel(exec, count, slice.columns, from, to);
 }
 

@@ -82,7 +82,7 @@ void sweep_for_links(const Exec& exec, std::int64_t count, const PositionList& p
               near |= static_cast<std::uint64_t>(target.block.gap_squared(image) <= limit) << j;
             }
             near &= ~std::uint64_t{0} >> (64 - length);
-            std::int64_t place = fetch_add<std::int64_t>(counters[t], portable::popcount(near));
+            auto place = fetch_add<std::int64_t>(counters[t], portable::popcount(near));
             for (; links != nullptr && near != 0; near &= near - 1) {
               links[place++] = {static_cast<int>(first) + portable::countr_zero(near), t};
             }

@@ -113,11 +113,12 @@ def label(given: Value, resolved: object) -> str:
 
 
 def physics(config: dict[str, Any]) -> dict[str, Any]:
-    others = ("exchange", "balance", "output", "checkpoint", "expect")
+    others = ("exchange", "gpu", "balance", "output", "checkpoint", "expect")
     time = {key: value for key, value in config["time"].items() if key != "wall_limit"}
     domain = {key: value for key, value in config["domain"].items() if key != "ranks"}
+    md = {key: value for key, value in config.get("md", {}).items() if key != "skin"}
     return ({key: value for key, value in config.items() if key not in others}
-            | {"time": time, "domain": domain})
+            | {"time": time, "domain": domain} | ({"md": md} if md else {}))
 
 
 @cache

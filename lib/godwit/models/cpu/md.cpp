@@ -42,24 +42,25 @@ GODWIT_INLINE Simd3 broadcast_position(const Atoms& atoms, std::int64_t i) {
   return per_axis([&](int d) { return Simd(atoms.x(d, i)); });
 }
 
-/// Copies each value whose mark is not 0, plus `offset`, and returns how many there are.
+/// Copies each value whose mark is not 0, with `lane` in its low bits, and returns how many there
+/// are.
 GODWIT_INLINE std::size_t keep_marked(const int* values, const int* marks, std::size_t count,
-                                      int offset, int* kept) {
+                                      int lane, int* kept) {
   std::size_t length = 0;
 #ifdef __AVX512F__
   for (std::size_t k = 0; k < count; k += 16) {
     const auto present = static_cast<__mmask16>((1U << std::min<std::size_t>(count - k, 16)) - 1);
     const __m512i mark = _mm512_maskz_loadu_epi32(present, marks + k);
     const __mmask16 keep = _mm512_test_epi32_mask(mark, mark);
-    const __m512i sums =
-        _mm512_add_epi32(_mm512_maskz_loadu_epi32(present, values + k), _mm512_set1_epi32(offset));
-    _mm512_mask_storeu_epi32(kept + length, present, _mm512_maskz_compress_epi32(keep, sums));
+    const __m512i named =
+        _mm512_or_si512(_mm512_maskz_loadu_epi32(present, values + k), _mm512_set1_epi32(lane));
+    _mm512_mask_storeu_epi32(kept + length, present, _mm512_maskz_compress_epi32(keep, named));
     length += std::popcount(keep);
   }
 #else
   for (std::size_t k = 0; k < count; ++k) {
     const bool keep = marks[k] != 0;
-    kept[length] = values[k] + offset;
+    kept[length] = values[k] | lane;
     length += keep ? 1 : 0;
   }
 #endif
@@ -74,8 +75,8 @@ void find_candidates(const Bins& bins, const Region& region, double reach, int l
   };
   const auto gap_squared = [&](int d, int cell) {
     const double from = bins.axes[d].lower + cell * bins.axes[d].cell_size;
-    const double gap = std::max(std::max(from - region.upper[d], 0.0),
-                                region.lower[d] - (from + bins.axes[d].cell_size));
+    const double gap =
+        std::max({0.0, from - region.upper[d], region.lower[d] - (from + bins.axes[d].cell_size)});
     return gap * gap;
   };
   const auto take = [&](int first, int last) {
@@ -98,11 +99,10 @@ void find_candidates(const Bins& bins, const Region& region, double reach, int l
 }
 
 /// Builds the lists of the atoms [first, last), which are all own atoms or all ghosts.
-GODWIT_FLATTEN void list_clusters(const md::Parameters& p, const Atoms atoms, const Bins& bins,
-                                  std::int64_t first, std::int64_t last,
+GODWIT_FLATTEN void list_clusters(const md::Parameters& p, double side, const Atoms atoms,
+                                  const Bins& bins, std::int64_t first, std::int64_t last,
                                   std::vector<int>& candidates, Lists& lists) {
   const bool own = first < atoms.first_ghost;
-  const double side = ClusterForces::group_side(p);
   const Simd reach_squared(p.reach() * p.reach());
   const int most = p.most_neighbors();
   lists.first_atom = first;
@@ -218,9 +218,9 @@ struct ClusterSums {
   }
 
   /// The vectors from an entry's cluster to the atom that lists it.
-  GODWIT_INLINE Simd3 apart_of(unsigned entry) const {
+  GODWIT_INLINE Simd3 apart_of(std::size_t entry) const {
     return per_axis([&](int d) {
-      return Simd(home_x[d * width + entry % width]) -
+      return Simd(home_x[d][entry % width]) -
              Simd::load_unaligned(&atoms.x(d, entry / width * width));
     });
   }
@@ -246,7 +246,7 @@ struct ClusterSums {
     Quanta3 total = no_quanta();
     unsigned seen = 0;
     for (std::size_t k = 0; k < count; ++k) {
-      const unsigned entry = near[k];
+      const std::size_t entry = near[k];
       const md::Pair<Simd> pair = next;
       next = after_next;
       after_next = md::Pair<Simd>(r2[places[k + lookahead]], cutoff_squared);
@@ -275,9 +275,10 @@ struct ClusterSums {
       const Simd x = Simd::load_unaligned(&atoms.x(d, home));
       return x - shuffle<turned_lane<Turn>>(x, x);
     });
-    Simd squared = md::length_squared(apart);
     // Half a turn would give each pair twice.
-    if constexpr (2 * Turn == width) squared += Simd::load_unaligned(far_in_upper_half.data());
+    const Simd squared = 2 * Turn < width ? md::length_squared(apart)
+                                          : md::length_squared(apart) +
+                                                Simd::load_unaligned(far_in_upper_half.data());
     closest = xsimd::min(closest, squared);
     const md::Pair<Simd> pair(squared, cutoff_squared);
     const Quanta3 force = pair.force(apart);
@@ -298,7 +299,7 @@ struct ClusterSums {
   int* marks;
   int* near;
   int* places;
-  const double* home_x;  // a copy of the cluster's positions, axis after axis
+  const std::array<double, width>* home_x;  // a copy of the cluster's positions, for each axis
   Simd closest = Simd(overlap_squared);
   Quanta3 moments = no_quanta();
 };
@@ -311,8 +312,8 @@ GODWIT_FLATTEN void add_pairs(const Atoms& given, Lists& lists, std::int64_t fir
   const Atoms atoms = given;  // A copy cannot be aliased, so its members stay in registers.
   for (std::int64_t k = first; k < last; ++k) {
     const std::int64_t home = lists.first_atom + k * width;
-    std::array<double, 3 * width> home_x;
-    for_each_axis([&](int d) { std::copy_n(&atoms.x(d, home), width, &home_x[d * width]); });
+    Vector3<std::array<double, width>> home_x;
+    for_each_axis([&](int d) { std::copy_n(&atoms.x(d, home), width, home_x[d].begin()); });
     ClusterSums<Measure> cluster{atoms,
                                  home,
                                  cutoff_squared,
@@ -357,7 +358,7 @@ void ClusterForces::build(const Atoms& atoms, const Bins& own_atoms) {
       const auto share_start = [&](std::int64_t k) {
         return first + clusters * k / threads * width;
       };
-      list_clusters(*p_, atoms, own_atoms, share_start(t),
+      list_clusters(*p_, group_side_, atoms, own_atoms, share_start(t),
                     std::min(share_start(t + 1), first + count), thread.candidates, lists);
     };
     list(0, atoms.count, thread.own);
@@ -371,9 +372,9 @@ void ClusterForces::add(const Atoms& atoms, int part, int parts, md::PairSums* s
   const auto kernel = sums != nullptr ? add_pairs<Own, true> : add_pairs<Own, false>;
   for_each("md: forces", std::ssize(threads_), [&](std::int64_t t) {
     Thread& thread = threads_[t];
-    Lists& lists = Own ? thread.own : thread.ghosts;
+    const std::int64_t size = (Own ? thread.own : thread.ghosts).size();
     thread.sums = {};
-    kernel(atoms, lists, lists.size() * part / parts, lists.size() * (part + 1) / parts,
+    kernel(atoms, Own ? thread.own : thread.ghosts, size * part / parts, size * (part + 1) / parts,
            p_->cutoff * p_->cutoff, t == 0 ? atoms.forces : thread.forces.span().data(),
            thread.sums);
   });

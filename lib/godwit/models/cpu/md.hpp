@@ -43,12 +43,12 @@ class ClusterForces {
   ClusterForces(const md::Parameters& p, const BlockBounds& /*block*/)
       : p_(&p), threads_(cpu_threads()) {}
 
-  /// In a liquid, a cluster is then about a cube.
-  static Real3 cell_size(const md::Parameters& p) {
-    const double side = std::max(std::cbrt(width / 0.85), p.reach() / 4);
-    return {side, side, side / 6};
+  CellList make_cells(const Region& block, double density) {
+    // A cluster is then about a cube.
+    const double side = std::max(std::cbrt(width / density), p_->reach() / 4);
+    group_side_ = 1.5 * side;
+    return {block, {side, side, side / 6}, 2 * p_->reach() + group_side_};
   }
-  static double widest_window(const md::Parameters& p) { return 2 * p.reach() + group_side(p); }
 
   void build(const md::Atoms& atoms, const Bins& own_atoms);
   void add_interior(const md::Atoms& atoms, int part, md::PairSums* sums);
@@ -72,9 +72,6 @@ class ClusterForces {
     std::vector<int> places;  // and their numbers
   };
 
-  /// Atoms that lie within a cube of this side share their search for clusters.
-  static double group_side(const md::Parameters& p) { return 1.5 * cell_size(p)[0]; }
-
  private:
   /// Every thread but the first sums the own atoms' forces in an array of its own.
   struct alignas(64) Thread {
@@ -90,6 +87,7 @@ class ClusterForces {
 
   const md::Parameters* p_;
   std::vector<Thread> threads_;
+  double group_side_ = 0;  // Atoms within a cube of this side share their search for clusters.
 };
 
 }  // namespace godwit::cpu

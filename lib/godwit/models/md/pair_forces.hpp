@@ -18,12 +18,11 @@ class PairForces {
 
   PairForces(const Parameters& p, const BlockBounds& block) : p_(&p), list_(block, p.reach()) {}
 
-  /// The cells by which the atoms should be sorted.
-  static Real3 cell_size(const Parameters& p) {
-    return {p.reach() / 2, p.reach() / 2, p.reach() / 2};
+  /// The cells by which the own atoms are to be sorted, for the density round a typical atom.
+  CellList make_cells(const Region& block, double /*density*/) const {
+    const double side = p_->reach() / 2;
+    return {block, {side, side, side}, 0};
   }
-  /// The widest window that `build` opens in those cells.
-  static double widest_window(const Parameters& /*p*/) { return 0; }
 
   /// The ghosts' positions must be filled.
   void build(const Atoms& atoms, const Bins& /*own_atoms*/) {

@@ -13,8 +13,6 @@ namespace {
 /// The terms of the reduction by which the ranks decide on a rebuild.
 enum : std::uint8_t { outdated_vote, expiring_vote, fault_vote, vote_count };
 
-Region region_of(const BlockBounds& block) { return {block.lower, block.upper}; }
-
 }  // namespace
 
 // The lists must be rebuilt once any atom, on any rank, has moved half the skin. The ranks vote on
@@ -79,6 +77,10 @@ void Step::find_forces(bool measure, bool votes) {
     phase.change_to("ghost sum");
     ghosts_.finish(exec);
   }
+  if (measure && all.count > 0) {
+    const double sphere = 4.19 * p_->cutoff * p_->cutoff * p_->cutoff;
+    density_ = std::max(0.02, 2 * sums->pairs().sum() / static_cast<double>(all.count) / sphere);
+  }
 }
 
 void Step::start_vote() {
@@ -102,7 +104,8 @@ void Step::build_lists() {
   const Exec exec;
   Particles& store = state_->species[0];
   Phases::Scope phase(state_->phases, "sort");
-  const Bins bins = cells_.sort(exec, store.size(), store.positions());
+  fit_cells();
+  const Bins bins = cells_->sort(exec, store.size(), store.positions());
   positions_.reserve(store.size());
   reorder(store, bins.particles, positions_.span().data());
 
@@ -124,6 +127,14 @@ void Step::build_lists() {
   forces_.build(all, bins);
   lists_fresh_ = true;
   rebuild_due_ = false;
+}
+
+// The cells change only the speed. A gas needs larger ones than a liquid.
+void Step::fit_cells() {
+  if (density_ > cells_density_ / 1.5 && density_ < cells_density_ * 1.5) return;
+  const BlockBounds block(state_->domain, state_->block);
+  cells_ = forces_.make_cells({block.lower, block.upper}, density_);
+  cells_density_ = density_;
 }
 
 Atoms Step::atoms() const {
@@ -183,8 +194,6 @@ Step::Step(const Parameters& p, State& state)
       ghosts_(
           state.comm.get(), state.domain, state.blocks,
           {p.reach(), Forces::half_lists, state.exchange_settings().gpu_aware, &state.halo_log}),
-      cells_(region_of({state.domain, state.block}), Forces::cell_size(p),
-             Forces::widest_window(p)),
       forces_(p, {state.domain, state.block}),
       vote_(state.comm, vote_count,
             find_protocol(state.exchange_settings().protocol).uses_windows) {

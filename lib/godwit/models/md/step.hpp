@@ -45,14 +45,17 @@ class Step {
   void rebuild();
   void build_lists();
   void find_forces(bool measure, bool votes);
+  void fit_cells();
   void start_vote();
   void throw_any_fault();
 
   const Parameters* p_;
   State* state_;
   GhostParticles ghosts_;
-  CellList cells_;
   Forces forces_;
+  double density_ = 0.85;     // round a typical atom, when the pairs were last counted
+  double cells_density_ = 0;  // what the cells are made for
+  std::optional<CellList> cells_;
   Buffer<double> positions_{"positions of atoms and ghosts"};
   Buffer<std::int64_t> force_sums_{"forces of atoms and ghosts"};
   std::int64_t first_ghost_ = 0;
