@@ -8,6 +8,8 @@
 #include <godwit/core.hpp>
 #include <vector>
 
+namespace {
+
 using Exec = Kokkos::DefaultExecutionSpace;
 using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<long>>;
 
@@ -118,6 +120,8 @@ void run(int cells, double particles, double speed, int steps) {
   }
   MPI_Comm_free(&comm);
 }
+
+}  // namespace
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

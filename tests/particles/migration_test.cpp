@@ -169,6 +169,7 @@ TEST_CASE("a particle beyond its model's bound is an error", "[particles]") {
     return;
   }
   std::vector<Particle> list;  // one in each block, so that no rank is left waiting
+  list.reserve(comm.size());
   for (int rank = 0; rank < comm.size(); ++rank) {
     list.push_back({{(rank + 0.5) * 64 / comm.size(), 0.5, 0.5}, list.size(), {32, 0, 0}, 0});
   }

@@ -83,8 +83,8 @@ TEST_CASE("no rank is given more cells than its memory holds", "[balance]") {
   };
   CHECK(longest(line.plan({.steps_left = 200}).value()) > 2600);
   line.costs.capacity = 100 * 2600;
-  for (const bool urgent : {false, true}) {
-    CHECK(longest(line.plan({.steps_left = 200, .urgent = urgent}).value()) <= 2600);
+  for (const bool forced : {false, true}) {
+    CHECK(longest(line.plan({.steps_left = 200, .urgent = forced}).value()) <= 2600);
   }
 }
 

@@ -70,7 +70,7 @@ std::span<std::byte> WindowExchange::shared_outbox(std::int64_t bytes) {
     const int index = std::exchange(next_outbox_, (next_outbox_ + 1) % outboxes);
     if (!is_free(outboxes_[index])) continue;
     outboxes_[index].being_packed = true;
-    return std::span(first_outbox(node_.rank()) + index * outbox_bytes_, bytes);
+    return {first_outbox(node_.rank()) + index * outbox_bytes_, static_cast<std::size_t>(bytes)};
   }
   return {};
 }
@@ -96,7 +96,7 @@ void WindowExchange::transmit(const Part& part) {
   auto message = part.sends.begin();
   for (int local = 0; local < node_.size(); ++local) {
     Peer& peer = peers_[local];
-    Note note{.last = part.last, .kind = static_cast<std::uint64_t>(part.kind)};
+    Note note{.last = part.last ? 1U : 0U, .kind = static_cast<std::uint64_t>(part.kind)};
     const bool found = message != part.sends.end() && message->rank == ranks_[local];
     if (found) {
       auto contents = part.outbox.subspan(message->offset, message->bytes);

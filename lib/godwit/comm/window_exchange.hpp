@@ -65,7 +65,7 @@ class WindowExchange : public StreamingExchange {
   void release_shared() override;
   std::byte* first_outbox(int local) const;
   bool is_free(Outbox& outbox);
-  void write_backlog(Peer& peer);
+  static void write_backlog(Peer& peer);
   bool read_notes(int local);
 
   Communicator node_;

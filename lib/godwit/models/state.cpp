@@ -22,8 +22,7 @@ struct HashId {
 }  // namespace
 
 State::State(const Communicator& parent, const Domain& whole, Decomposition decomposition,
-             Schema schema, const ExchangeSettings& settings,
-             const std::optional<Real3>& longest_move)
+             Schema schema, ExchangeSettings settings, const std::optional<Real3>& longest_move)
     : comm(parent.duplicate()),
       domain(whole),
       blocks(std::move(decomposition)),
@@ -31,7 +30,7 @@ State::State(const Communicator& parent, const Domain& whole, Decomposition deco
       species(schema.species.begin(), schema.species.end()),
       totals(schema.totals.size()),
       schema_(std::move(schema)),
-      settings_(settings),
+      settings_(std::move(settings)),
       longest_move_(longest_move),
       router_(comm.get(), domain, blocks) {
   connect();

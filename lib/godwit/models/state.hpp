@@ -37,7 +37,7 @@ class State {
   /// how far a particle can go in a step along each axis; a protocol that needs partners needs
   /// that.
   State(const Communicator& parent, const Domain& whole, Decomposition decomposition, Schema schema,
-        const ExchangeSettings& settings, const std::optional<Real3>& longest_move = {});
+        ExchangeSettings settings, const std::optional<Real3>& longest_move = {});
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 

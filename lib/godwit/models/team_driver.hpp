@@ -58,8 +58,9 @@ void push(const Push<Mover>& kernel, std::int64_t first, std::int64_t last, Slab
   constexpr std::size_t for_leavers = LeaverList::Writer::scratch_bytes;
   if constexpr (Depositing<Mover>) {
     if (const auto& depositor = kernel.mover.depositor; depositor.tiled) {
-      return for_each_team(Exec(), label, first, last, depositor.plan.stretch(last - first),
-                           for_leavers + TilePlan::scratch_bytes, TiledPush<Mover>{kernel});
+      for_each_team(Exec(), label, first, last, depositor.plan.stretch(last - first),
+                    for_leavers + TilePlan::scratch_bytes, TiledPush<Mover>{kernel});
+      return;
     }
   }
   for_each_team(Exec(), label, first, last, longest_stretch / 2, for_leavers,
@@ -73,8 +74,9 @@ void for_each_particle(Label label, const Particles& particles, const Kernel& ke
   const std::int64_t count = particles.size();
   if constexpr (Depositing<Kernel>) {
     if (kernel.depositor.tiled) {
-      return for_each_team(Exec(), label, 0, count, kernel.depositor.plan.stretch(count),
-                           TilePlan::scratch_bytes, TiledDeposit<Kernel>{kernel, columns});
+      for_each_team(Exec(), label, 0, count, kernel.depositor.plan.stretch(count),
+                    TilePlan::scratch_bytes, TiledDeposit<Kernel>{kernel, columns});
+      return;
     }
   }
   for_each(label, count, KOKKOS_LAMBDA(std::int64_t i) { kernel(columns, i); });

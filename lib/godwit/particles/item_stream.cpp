@@ -23,6 +23,7 @@ ItemStream::ItemStream(MPI_Comm comm, const ExchangeSettings& settings, int kind
   summary_.sends.reserve(2 * usual_partners);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory can throw, and ends the job.
 ItemStream::~ItemStream() {
   if (round_ == Round::not_open || round_ == Round::complete) return;
   if (round_ == Round::closed && std::uncaught_exceptions() == 0) {
@@ -31,38 +32,38 @@ ItemStream::~ItemStream() {
   }
   // This rank has failed, and must not wait for the others. MPI may still use the buffers.
   for (Outbox& outbox : outboxes_) outbox.mailbox.words.abandon();
-  for (Kind& kind : kinds_) kind.inbox.words.abandon();
+  for (Kind& items : kinds_) items.inbox.words.abandon();
 }
 
-void ItemStream::bind(Kind& kind, Arrays arrays, std::int64_t length) {
-  if (!kind.begun) throw std::logic_error("no migration has been started");
-  kind.layout.bind(arrays, length);
-  if (kind.layout.signature() != kind.signature) {
+void ItemStream::bind(Kind& items, Arrays arrays, std::int64_t length) {
+  if (!items.begun) throw std::logic_error("no migration has been started");
+  items.layout.bind(arrays, length);
+  if (items.layout.signature() != items.signature) {
     throw std::invalid_argument("a migration was given other Views than it was started with");
   }
 }
 
-void ItemStream::begin(int index, std::int64_t count, Arrays arrays) {
-  Kind& kind = kinds_.at(index);
-  if (kind.begun || round_ != Round::not_open || (under_way() && !takes_parts())) {
+void ItemStream::begin(int kind, std::int64_t count, Arrays arrays) {
+  Kind& items = kinds_.at(kind);
+  if (items.begun || round_ != Round::not_open || (under_way() && !takes_parts())) {
     throw std::logic_error("a migration was started before the last one finished");
   }
   if (count < 0) throw std::invalid_argument("the count of items is negative");
-  kind.layout.bind(arrays, count);
-  if (!kind.signature && !comm_.all_equal(kind.layout.signature())) {
+  items.layout.bind(arrays, count);
+  if (!items.signature && !comm_.all_equal(items.layout.signature())) {
     throw std::invalid_argument("the ranks' Views differ in the types or numbers of their values");
   }
-  if (kind.layout.signature() != kind.signature.value_or(kind.layout.signature())) {
+  if (items.layout.signature() != items.signature.value_or(items.layout.signature())) {
     throw std::invalid_argument("the Views are unlike those of this distributor's first migration");
   }
-  kind.signature = kind.layout.signature();
-  kind.record_bytes = kind.layout.bytes();
-  kind.part_items = std::max<std::int64_t>(1, part_bytes_ / kind.record_bytes);
-  kind.begun = true;
-  kind.first_count = count;
-  kind.holes.reset(count);
-  kind.own_bytes = kind.arrived_bytes = kind.placed_bytes = 0;
-  kind.shared_messages_seen = 0;
+  items.signature = items.layout.signature();
+  items.record_bytes = items.layout.bytes();
+  items.part_items = std::max<std::int64_t>(1, part_bytes_ / items.record_bytes);
+  items.begun = true;
+  items.first_count = count;
+  items.holes.reset(count);
+  items.own_bytes = items.arrived_bytes = items.placed_bytes = 0;
+  items.shared_messages_seen = 0;
   if (kinds_under_way_++ > 0) return;
   summary_.items_sent = summary_.items_deleted = 0;
   summary_.sends.clear();
@@ -72,7 +73,7 @@ void ItemStream::begin(int index, std::int64_t count, Arrays arrays) {
   }
 }
 
-void ItemStream::check_lists(const Exec& exec, int index, const IntegerList& leavers,
+void ItemStream::check_lists(const Exec& exec, int kind, const IntegerList& leavers,
                              const IntegerList& destinations) {
   leavers.require_current();
   destinations.require_current();
@@ -84,11 +85,11 @@ void ItemStream::check_lists(const Exec& exec, int index, const IntegerList& lea
     throw std::invalid_argument("there are " + std::to_string(leavers.size()) + " leavers, but " +
                                 std::to_string(destinations.size()) + " destinations");
   }
-  Kind& kind = kinds_[index];
-  if (leavers.size() > 0 && kind.first_count == 0) {
+  Kind& items = kinds_[kind];
+  if (leavers.size() > 0 && items.first_count == 0) {
     throw std::invalid_argument("there are leavers, but no items");
   }
-  if (!leavers.trusted()) kind.binning.check_distinct(exec, kind.first_count, leavers);
+  if (!leavers.trusted()) items.binning.check_distinct(exec, items.first_count, leavers);
 }
 
 ItemStream::Outbox* ItemStream::free_outbox() {
@@ -100,18 +101,18 @@ ItemStream::Outbox* ItemStream::free_outbox() {
 
 bool ItemStream::can_send() { return free_outbox() != nullptr; }
 
-void ItemStream::send(const Exec& exec, int index, const IntegerList& leavers,
+void ItemStream::send(const Exec& exec, int kind, const IntegerList& leavers,
                       const IntegerList& destinations, Arrays arrays) {
-  Kind& kind = kinds_[index];
+  Kind& items = kinds_[kind];
   const std::int64_t count = leavers.size();
   if (count == 0) return;
-  bind(kind, arrays, kind.first_count);
+  bind(items, arrays, items.first_count);
   Outbox* const outbox = round_ <= Round::open ? free_outbox() : nullptr;
   if (outbox == nullptr) throw std::logic_error("a part was sent when no outbox was free");
   // The part before this one is sent once this one is launched, so that the device and MPI overlap.
-  const auto earlier = kind.packed ? std::optional(list_messages(index)) : std::nullopt;
+  const auto earlier = items.packed ? std::optional(list_messages(kind)) : std::nullopt;
 
-  const std::int64_t bytes = count * kind.record_bytes;
+  const std::int64_t bytes = count * items.record_bytes;
   std::span<std::byte> room;
   if (takes_parts() && !gpu_shapes && !through_host()) room = stream_->shared_outbox(bytes);
   const bool shared = !room.empty();
@@ -123,42 +124,42 @@ void ItemStream::send(const Exec& exec, int index, const IntegerList& leavers,
   }
   unpacking_.order_before(exec);
   packing_.order_before(exec);
-  std::int64_t* const items = kind.holes.add(count);
-  kind.binning.sort(exec, kind.first_count, leavers, destinations, items);
-  kind.layout.pack(exec, count, {items}, room.data(), {kind.binning.places()});
+  std::int64_t* const indices = items.holes.add(count);
+  items.binning.sort(exec, items.first_count, leavers, destinations, indices);
+  items.layout.pack(exec, count, {indices}, room.data(), {items.binning.places()});
   if (!shared && comm_.size() > 1) words.start_to_mirror(0, bytes / word_bytes, exec);
   packing_.note(exec);
   exec_ = exec;
   outbox->packed = true;
-  kind.packed = Part{outbox, shared ? room : words.room().first(bytes), room.data()};
+  items.packed = Part{outbox, shared ? room : words.room().first(bytes), room.data()};
 
-  if (earlier) post(index, *earlier, /*last=*/false);
+  if (earlier) post(kind, *earlier, /*last=*/false);
 }
 
 // Waits for a kind's packed part, and makes `messages_` those of that part.
-ItemStream::Part ItemStream::list_messages(int index) {
-  Kind& kind = kinds_[index];
+ItemStream::Part ItemStream::list_messages(int kind) {
+  Kind& items = kinds_[kind];
   packing_.wait();
-  const Part part = std::exchange(kind.packed, std::nullopt).value();
-  const std::int64_t record = kind.record_bytes;
+  const Part part = std::exchange(items.packed, std::nullopt).value();
+  const std::int64_t record = items.record_bytes;
   messages_.clear();
   std::span<const Binning::Bin> bins;
   try {
-    bins = kind.binning.bins();
+    bins = items.binning.bins();
   } catch (InvalidDestination& error) {
-    error.kind = index;
+    error.kind = kind;
     throw;
   }
   for (const auto& [destination, first, count] : bins) {
     if (destination == no_rank) {
       summary_.items_deleted += count;
     } else if (destination == comm_.rank()) {
-      kind.own_records.reserve(kind.own_bytes + count * record, kind.own_bytes);
-      copy_async<DeviceSpace, DeviceSpace>(kind.own_records.span().data() + kind.own_bytes,
+      items.own_records.reserve(items.own_bytes + count * record, items.own_bytes);
+      copy_async<DeviceSpace, DeviceSpace>(items.own_records.span().data() + items.own_bytes,
                                            part.on_device + first * record, count * record,
                                            exec_.value());
       unpacking_.note(exec_.value());
-      kind.own_bytes += count * record;
+      items.own_bytes += count * record;
     } else {
       messages_.push_back({destination, first * record, count * record});
       summary_.items_sent += count;
@@ -203,7 +204,7 @@ void ItemStream::post_packed(bool last) {
   if (!under_way() || round_ > Round::open) throw std::logic_error("no migration is being sent");
   if (!last && !takes_parts()) return;
   auto left =
-      std::ranges::count_if(kinds_, [](const Kind& kind) { return kind.packed.has_value(); });
+      std::ranges::count_if(kinds_, [](const Kind& items) { return items.packed.has_value(); });
   if (left == 0 && last) {
     messages_.clear();
     post(static_cast<int>(std::ranges::find(kinds_, true, &Kind::begun) - kinds_.begin()), {},
@@ -221,8 +222,8 @@ bool ItemStream::progress(bool may_wait) {
     if (stream_->advance()) round_ = Round::complete;
     // Under a steady flow some message is always on its way, and the inboxes would never be
     // emptied.
-    const auto full = [&](const Kind& kind) {
-      return kind.placed_bytes > parts_in_flight * part_bytes_;
+    const auto full = [&](const Kind& items) {
+      return items.placed_bytes > parts_in_flight * part_bytes_;
     };
     if (std::ranges::any_of(kinds_, full)) stream_->settle();
     for (int k = 0; k < std::ssize(kinds_); ++k) kinds_[k].arrived_bytes = stream_->in_inbox(k);
@@ -235,40 +236,40 @@ bool ItemStream::progress(bool may_wait) {
   return round_ == Round::complete;
 }
 
-std::int64_t ItemStream::waiting(int index) const {
-  const Kind& kind = kinds_[index];
-  std::int64_t bytes = kind.own_bytes + kind.arrived_bytes - kind.placed_bytes;
+std::int64_t ItemStream::waiting(int kind) const {
+  const Kind& items = kinds_[kind];
+  std::int64_t bytes = items.own_bytes + items.arrived_bytes - items.placed_bytes;
   if (takes_parts()) {
-    for (const auto& message : stream_->in_shared_memory().subspan(kind.shared_messages_seen)) {
-      if (message.kind == index) bytes += std::ssize(message.bytes);
+    for (const auto& message : stream_->in_shared_memory().subspan(items.shared_messages_seen)) {
+      if (message.kind == kind) bytes += std::ssize(message.bytes);
     }
   }
-  return bytes == 0 ? 0 : bytes / kind.record_bytes;
+  return bytes == 0 ? 0 : bytes / items.record_bytes;
 }
 
-void ItemStream::place(const Exec& exec, int index, Arrays arrays) {
-  Kind& kind = kinds_[index];
-  bind(kind, arrays, length_with(index, waiting(index)));
+void ItemStream::place(const Exec& exec, int kind, Arrays arrays) {
+  Kind& items = kinds_[kind];
+  bind(items, arrays, length_with(kind, waiting(kind)));
   packing_.order_before(exec);
   unpacking_.order_before(exec);
   const auto fill = [&](const std::byte* records, std::int64_t bytes) {
     if (bytes == 0) return;
-    kind.holes.fill(exec, kind.layout, records, bytes / kind.record_bytes);
+    items.holes.fill(exec, items.layout, records, bytes / items.record_bytes);
     unpacking_.note(exec);
   };
-  fill(kind.own_records.span().data(), std::exchange(kind.own_bytes, 0));
+  fill(items.own_records.span().data(), std::exchange(items.own_bytes, 0));
 
-  const std::int64_t first = std::exchange(kind.placed_bytes, kind.arrived_bytes);
-  const std::int64_t bytes = kind.arrived_bytes - first;
-  kind.inbox.use.note(kind.arrived_bytes);
-  kind.inbox.words.to_device(first / word_bytes, bytes / word_bytes, exec);
-  fill(std::as_bytes(kind.inbox.words.device()).data() + first, bytes);
+  const std::int64_t first = std::exchange(items.placed_bytes, items.arrived_bytes);
+  const std::int64_t bytes = items.arrived_bytes - first;
+  items.inbox.use.note(items.arrived_bytes);
+  items.inbox.words.to_device(first / word_bytes, bytes / word_bytes, exec);
+  fill(std::as_bytes(items.inbox.words.device()).data() + first, bytes);
   if (!takes_parts() || round_ == Round::not_open) return;
 
   const auto shared = stream_->in_shared_memory();
   for (const auto& message :
-       shared.subspan(std::exchange(kind.shared_messages_seen, shared.size()))) {
-    if (message.kind == index) fill(message.bytes.data(), std::ssize(message.bytes));
+       shared.subspan(std::exchange(items.shared_messages_seen, shared.size()))) {
+    if (message.kind == kind) fill(message.bytes.data(), std::ssize(message.bytes));
   }
   recycle();
 }
@@ -281,32 +282,32 @@ void ItemStream::recycle() {
     held += kinds_[k].placed_bytes;
   }
   stream_->release();
-  for (Kind& kind : kinds_) kind.shared_messages_seen = 0;
+  for (Kind& items : kinds_) items.shared_messages_seen = 0;
   // A GPU must first be waited for, so there the inboxes take a few parts before they start anew.
   const std::int64_t enough = gpu_shapes ? parts_in_flight * part_bytes_ : 0;
   if (held <= enough || round_ == Round::complete || !stream_->empty_inboxes()) return;
   unpacking_.wait();
-  for (Kind& kind : kinds_) kind.arrived_bytes = kind.placed_bytes = 0;
+  for (Kind& items : kinds_) items.arrived_bytes = items.placed_bytes = 0;
 }
 
-std::int64_t ItemStream::finish(const Exec& exec, int index, Arrays arrays) {
-  Kind& kind = kinds_[index];
+std::int64_t ItemStream::finish(const Exec& exec, int kind, Arrays arrays) {
+  Kind& items = kinds_[kind];
   if (round_ != Round::complete) throw std::logic_error("a migration's messages have not arrived");
-  place(exec, index, arrays);
-  if (kind.holes.items() < length_with(index, 0)) {
-    kind.holes.close(exec, kind.layout);
+  place(exec, kind, arrays);
+  if (items.holes.items() < length_with(kind, 0)) {
+    items.holes.close(exec, items.layout);
     unpacking_.note(exec);
   }
-  kind.begun = false;
+  items.begun = false;
   if (--kinds_under_way_ == 0) round_ = Round::not_open;
-  return kind.holes.items();
+  return items.holes.items();
 }
 
 void ItemStream::cancel() {
   if (round_ != Round::not_open) return;
-  for (Kind& kind : kinds_) {
-    kind.begun = false;
-    kind.packed.reset();
+  for (Kind& items : kinds_) {
+    items.begun = false;
+    items.packed.reset();
   }
   kinds_under_way_ = 0;
 }
@@ -315,11 +316,11 @@ void ItemStream::trim() {
   if (under_way()) throw std::logic_error("a distributor was trimmed during a migration");
   bool shrunk = false;
   for (Outbox& outbox : outboxes_) shrunk = outbox.mailbox.trim() || shrunk;
-  for (Kind& kind : kinds_) {
-    kind.inbox.trim();
-    kind.holes.trim();
-    if (shrunk) kind.binning.shrink();
-    if (kind.own_records.size() > harmless_bytes) kind.own_records.shrink();
+  for (Kind& items : kinds_) {
+    items.inbox.trim();
+    items.holes.trim();
+    if (shrunk) items.binning.shrink();
+    if (items.own_records.size() > harmless_bytes) items.own_records.shrink();
   }
 }
 

@@ -156,7 +156,7 @@ class ItemStream {
     std::size_t shared_messages_seen = 0;
   };
 
-  void bind(Kind& kind, Arrays arrays, std::int64_t length);
+  static void bind(Kind& items, Arrays arrays, std::int64_t length);
   Outbox* free_outbox();
   Part list_messages(int kind);
   void open_round();

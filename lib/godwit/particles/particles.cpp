@@ -55,7 +55,8 @@ void Particles::reallocate(std::int64_t capacity, std::int64_t keep) {
     grown = Buffer<double>("particles", capacity * column_count_);
   } catch (const OutOfMemory&) {
     if (capacity_ == 0) throw;
-    return reallocate_through_host(capacity, keep);
+    reallocate_through_host(capacity, keep);
+    return;
   }
   for (int column = 0; column < column_count_; ++column) {
     const auto old = words_.span().subspan(column * capacity_, keep);

@@ -101,8 +101,9 @@ std::vector<Tracer> Balancing::sample_stores(const State& state, const Model& mo
   std::vector<Tracer> tracers;
   MirroredBuffer<Tracer> buffer("samples", host_transport);
   for (const Particles& particles : state.species) {
-    // The cost of a search should stay near that of a step.
-    const double affordable = static_cast<double>(particles.size()) * hints_.particle_time / 512;
+    // The cost of a search should stay near that of a step, unless balance matters more than that.
+    const double affordable =
+        urgent_start_ ? 8192 : static_cast<double>(particles.size()) * hints_.particle_time / 512;
     const std::int64_t count = std::min(
         particles.size(), static_cast<std::int64_t>(std::clamp(affordable, 1024.0, 8192.0)));
     const int velocity = find_velocity(particles.species());
@@ -143,8 +144,8 @@ void Balancing::prepare_step(State& state) {
     };
     if (plan_step_ > 0 && shift(plan_step_) == shift(plan_step_ - 1)) return;
     next_ = plan_->glide.apply(plan_->blocks, plan_step_);
-    if (plan_step_ > 0 && *next_ == state.blocks) return next_.reset();
-    state.route_to(*next_);
+    if (plan_step_ > 0 && *next_ == state.blocks) next_.reset();
+    if (next_) state.route_to(*next_);
   });
 }
 

@@ -16,7 +16,7 @@ constexpr double least_gain = 0.03;
 using Score = std::pair<double, double>;
 
 /// Compares new blocks with the current ones and with even ones, over one horizon.
-struct Comparison {
+struct BlockComparison {
   /// Nothing if the blocks are not worth moving to.
   std::optional<Score> score(const Outlook& blocks, bool are_even) const {
     const bool placed = request.delay.has_value();
@@ -138,7 +138,7 @@ std::optional<Plan> BlockPlanner::plan(std::span<const Tracer> tracers,
     const auto steps = static_cast<double>(horizon);
     const Forecast forecast(domain_, tracers, first, steps);
     const Outlook stay = forecast.assess(comm_, costs_, current, holding);
-    const Comparison comparison{
+    const BlockComparison comparison{
         .request = request,
         .costs = costs_,
         .steps = steps,
