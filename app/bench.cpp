@@ -76,8 +76,8 @@ bool HaloBench::run(const Communicator& comm) const {
   const Decomposition blocks(grid, comm.size());
   const Box block = blocks.block(comm.rank());
   const Int3 widths = on_every_axis(width);
-  require_memory(comm, "--cells",
-                 8.0 * components * static_cast<double>(block.grown(widths).volume()));
+  require_device_memory(comm, "--cells",
+                        8.0 * components * static_cast<double>(block.grown(widths).volume()));
 
   const Field<double> field("bench", block, widths, components);
   const FieldView<double> values = field.view();
@@ -115,7 +115,7 @@ bool HaloBench::run(const Communicator& comm) const {
 bool FloorBench::run(const Communicator& comm) const {
   const Species species{"floor", {{"velocity", 3}}};
   const std::int64_t count = (particles + comm.rank()) / comm.size();
-  require_memory(comm, "--particles", Particles::bytes(species, static_cast<double>(count)));
+  require_device_memory(comm, "--particles", Particles::bytes(species, static_cast<double>(count)));
   Particles store(species);
   store.resize(count);
   const Columns p = store.columns();

@@ -165,18 +165,16 @@ void require_memory_for(const Communicator& comm, const MigrationPattern& patter
   const auto records =
       static_cast<double>(pattern.particles + most.gained + most.leaving + most.arriving);
   constexpr double list_bytes_per_leaver = 40;
-  require_memory(comm, cause,
-                 records * static_cast<double>(pattern.particle_bytes) +
-                     list_bytes_per_leaver * static_cast<double>(most.leaving));
+  require_device_memory(comm, cause,
+                        records * static_cast<double>(pattern.particle_bytes) +
+                            list_bytes_per_leaver * static_cast<double>(most.leaving));
 }
 
 }  // namespace
 
 bool MigrateBench::run(const Communicator& comm) const {
   const MigrationPattern pattern = MigrationPattern::from_options(comm, *this);
-  // A GPU's memory is not overcommitted, so there the allocation itself is the test.
-  if (!on_gpu)
-    require_memory_for(comm, pattern, particles ? "--particles" : replay_path.value_or("--bytes"));
+  require_memory_for(comm, pattern, particles ? "--particles" : replay_path.value_or("--bytes"));
   comm.agree<InputError>([&] {
     std::error_code absent;
     if (replay_path && std::filesystem::equivalent(*replay_path, csv_path, absent)) {

@@ -10,6 +10,9 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
 SANITIZED = os.environ.get("GODWIT_SANITIZED") == "1"
+# Whether particles are in a device's memory, which the host's limits do not cover.
+ON_GPU = any(name in subprocess.run([os.environ["GODWIT"], "--version"], capture_output=True,
+                                    text=True).stdout for name in ("Cuda", "HIP", "SYCL"))
 # For a device whose memory the host can read, such as SYCL's on a CPU.
 TRANSPORT = {"exchange.gpu_aware": "on"} if "GODWIT_TEST_DIRECT" in os.environ else {}
 # Without this, Open MPI waits for a second or two after a rank exits with an error.

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from conftest import CONFIGS, PROBLEMS
+from conftest import CONFIGS, ON_GPU, PROBLEMS
 
 DRIFT, SMALL = PROBLEMS["drift"]
 
@@ -74,7 +74,8 @@ def test_particles_from_a_file_get_the_payload_of_their_own_ids(godwit):
 
 def test_the_memory_estimate_counts_the_payload(godwit):
     output = godwit("check", CONFIGS / DRIFT, ranks=1, settings={"drift.particle_bytes": 200})
-    assert "about 800 MB in all" in output.stdout
+    # A GPU has an eighth to spare, and a list of leavers.
+    assert f"about {936 if ON_GPU else 800} MB in all" in output.stdout
 
 
 def test_each_axis_has_its_own_speed(godwit):

@@ -3,7 +3,7 @@ import shlex
 import subprocess
 
 import pytest
-from conftest import CONFIGS, RANK, SANITIZED
+from conftest import CONFIGS, ON_GPU, RANK, SANITIZED
 
 DRIFT = CONFIGS / "drift.yaml"
 
@@ -91,6 +91,7 @@ def test_snapshots_and_checkpoints_may_not_be_one_folder(godwit):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.skipif(ON_GPU, reason="a cgroup does not limit a device's memory")
 @pytest.mark.parametrize("limits, refusing", [
     ({"job": 40e6}, "job"),
     ({"job/task_0": 40e6, "job/task_1": 40e6, "job": 80e6}, None),

@@ -169,9 +169,27 @@ def test_a_long_step_fails_the_energy_check(godwit):
     ({"particles": "{count: 2e5, distribution: gaussian, sigma: [0, 0, 0]}", "md.density": "null",
       "md.cutoff": 2}, 2, "atoms overlap at the start"),
     ({"time.dt": 0.05}, 1, "time.dt = 0.05 is too long"),
-    ({"time.dt": 1000}, 1, "would move further than 1 in one step")])
+    ({"time.dt": 1000}, 1, "would move by 0.6 or more in one step")])
 def test_a_fault_is_named(godwit, settings, status, message):
     assert message in godwit.error(CONFIGS / MELT, status=status, settings={**SMALL, **settings})
+
+
+def test_atoms_cannot_pass_through_each_other(godwit):
+    atoms = [([5.1, 5, 5], [190, 0, 0]), ([9.95, 5, 5], [-190, 0, 0])]
+    assert "would move by" in godwit.error(listed(godwit, atoms, side=20, steps=5, dt=0.005),
+                                           status=1)
+
+
+def test_an_atom_on_the_upper_wall_starts_with_its_given_velocity(godwit):
+    godwit.run(listed(godwit, [([10, 5, 5], [-1, 0, 0])], side=10, steps=1),
+               settings={"domain.boundary": "reflect", "output.snapshot_every": 1})
+    x, v = snapshot(godwit, 0)
+    assert 10 - 1e-9 < x[0, 0] < 10 and v[0, 0] == -1
+
+
+def test_a_thin_gas_needs_no_memory_for_neighbours(godwit):
+    settings = {**SMALL, "domain.cells": [20] * 3, "md.density": 1e-6, "md.cutoff": 30}
+    assert " MB in all" in godwit("check", CONFIGS / MELT, ranks=1, settings=settings).stdout
 
 
 def test_atoms_that_overlap_across_a_periodic_face_are_found(godwit):

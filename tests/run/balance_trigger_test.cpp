@@ -37,6 +37,12 @@ TEST_CASE("no search is due for a small imbalance, or at the end of a run", "[se
   CHECK(Trigger().steps_until_due(1.5) <= 3);
 }
 
+TEST_CASE("a search before any step has been timed still has its cost", "[serial]") {
+  Trigger trigger;
+  trigger.searched(5, /*found=*/false);
+  CHECK(trigger.steps_until_due(1.5) > 10);
+}
+
 TEST_CASE("the wait doubles while searches find nothing", "[serial]") {
   Trigger trigger;
   trigger.steps_until_due(2);

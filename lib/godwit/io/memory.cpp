@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "godwit/comm/errors.hpp"
+#include "godwit/device/backend.hpp"
 #include "godwit/io/cgroup.hpp"
 
 namespace godwit {
@@ -59,6 +60,21 @@ void require_memory(const Communicator& comm, const std::string& cause, double b
       throw InputError(fmt::format("{}: it cannot fit in memory: it needs {} {} {}", cause,
                                    format_bytes(pool.demand), place, format_bytes(pool.bytes)));
     }
+  });
+}
+
+void require_device_memory(const Communicator& comm, const std::string& cause, double bytes) {
+  const std::optional<DeviceMemory> memory = device_memory_bytes();
+  if (!memory) {
+    require_memory(comm, cause, bytes);
+    return;
+  }
+  comm.agree<InputError>([&] {
+    const auto total = static_cast<double>(memory->total);
+    if (bytes <= total) return;
+    throw InputError(fmt::format(
+        "{}: it cannot fit in memory: it needs {} on the device of rank {}, which has {}", cause,
+        format_bytes(bytes), comm.rank(), format_bytes(total)));
   });
 }
 

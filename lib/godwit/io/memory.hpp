@@ -11,6 +11,10 @@ namespace godwit {
 /// bytes of host memory together than it has, or those of a cgroup more than its limit.
 void require_memory(const Communicator& comm, const std::string& cause, double bytes);
 
+/// Collective. The same for bytes that kernels use, which on a GPU are the device's. Kokkos must be
+/// running.
+void require_device_memory(const Communicator& comm, const std::string& cause, double bytes);
+
 struct UsableMemory {
   double bytes;
   bool limited_by_cgroup;

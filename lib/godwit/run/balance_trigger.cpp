@@ -76,8 +76,9 @@ std::optional<PlanRequest> BalanceTrigger::due(const Load& load, std::int64_t st
 
 void BalanceTrigger::searched(double seconds, bool found) {
   // One search that was interrupted must not put off all others.
-  search_seconds_ =
-      std::min(seconds, 2 * search_seconds_.value_or(guessed_search_cost_ * unit_seconds_));
+  // Before any step has been timed there is nothing to compare it with.
+  const double expected = search_seconds_.value_or(guessed_search_cost_ * unit_seconds_);
+  search_seconds_ = expected > 0 ? std::min(seconds, 2 * expected) : seconds;
   if (!found) wasted_ += *search_seconds_;
   patience_ = found ? 1 : std::min(2 * patience_, most_patience);
   lost_ = 0;

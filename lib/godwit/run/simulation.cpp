@@ -37,8 +37,8 @@ Simulation::Simulation(const Communicator& comm, Problem problem)
   const Footprint mine(model, schema, problem_.domain, state_.block, problem_.exchange);
   const std::string cause =
       problem_.locate(whole.particles > whole.grid ? model.hints().count_key : "domain.cells");
-  // A GPU's memory is not overcommitted, so there the allocation itself is the test.
-  if (!on_gpu) require_memory(comm, cause, mine.total());
+  require_device_memory(comm, cause, mine.total());
+  // Other ranks or programs may hold some of a GPU's memory, which only an allocation shows.
   comm.agree<InputError>([&] {
     try {
       // A rank's share of a clump will swing. A CPU's spare room costs nothing until it is used,

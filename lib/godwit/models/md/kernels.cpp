@@ -15,15 +15,17 @@ void kick_and_drift(const Parameters& p, const Atoms& atoms) {
         std::int64_t found = 0;
         GODWIT_INDEPENDENT_ITERATIONS
         for (std::int64_t i = first; i < last; ++i) {
-          Real3 move;
-          Real3 moved;  // since the last rebuild
-          for_each_axis([&](int d) {
+          Real3 move = per_axis([&](int d) {
             double& v = atoms.store(velocity_column + d, i);
             v = kick(v, atoms.force(d, i), dt);
             atoms.force(d, i) = 0;
-            const bool sound = fabs(dt * v) <= longest_step;
-            found |= sound ? 0 : too_fast;
-            move[d] = sound ? grid.snap(dt * v) : 0;
+            return dt * v;
+          });
+          const bool sound = is_short(move);
+          found |= sound ? 0 : too_fast;
+          Real3 moved;  // since the last rebuild
+          for_each_axis([&](int d) {
+            move[d] = sound ? grid.snap(move[d]) : 0;
             double& x = atoms.store(position_column + d, i);
             x = domain[d].wrap_once(x + move[d]);
             atoms.x(d, i) += move[d];
@@ -38,11 +40,10 @@ void kick_and_drift(const Parameters& p, const Atoms& atoms) {
         if ((found & expiring) != 0) atoms.alarms->lists_expiring = 1;
         if ((found & too_thin) != 0) atoms.alarms->skin_too_thin = 1;
         for (std::int64_t i = first; (found & too_fast) != 0 && i < last; ++i) {
-          for (int d = 0; d < 3; ++d) {
-            if (fabs(dt * atoms.store(velocity_column + d, i)) <= longest_step) continue;
-            atoms.alarms->too_fast = 1;
-            atoms.alarms->fast_id = atoms.store.id(i);
-          }
+          if (is_short(per_axis([&](int d) { return dt * atoms.store(velocity_column + d, i); })))
+            continue;
+          atoms.alarms->too_fast = 1;
+          atoms.alarms->fast_id = atoms.store.id(i);
         }
       });
 }

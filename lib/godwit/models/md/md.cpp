@@ -53,10 +53,13 @@ class MolecularDynamics final : public Model {
 
   std::optional<Domain> domain() const override { return p_.domain; }
 
-  /// The lists are sized for a liquid.
+  /// The lists are sized for the crystal's density, or else for the mean one.
   Hints hints() const override {
     const double move = std::sqrt(p_.temperature.value_or(1)) * p_.dt;
-    const double neighbors = 3.6 * p_.reach() * p_.reach() * p_.reach();
+    const auto atoms = static_cast<double>(p_.count());
+    const double density = p_.source ? atoms / p_.domain.volume() : 4 / p_.domain.cell_volume();
+    const double neighbors =
+        std::min({4.19 * density * p_.reach() * p_.reach() * p_.reach(), atoms, 1e6});
     return {.scratch_bytes_per_particle =
                 static_cast<int>(140 + neighbors * (Forces::half_lists ? 1 : 4.5)),
             .mean_move = {move, move, move},

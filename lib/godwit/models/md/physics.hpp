@@ -18,9 +18,13 @@ namespace godwit::md {
 /// Closer atoms are an error. At this distance a pair has an energy of 1,750, and its terms are
 /// still within the range of `quanta`.
 inline constexpr double closest_approach = 0.6;
-/// The furthest that an atom may move in a step along an axis. Past this it could jump over
-/// another.
-inline constexpr double longest_step = 1;
+/// An atom must move less than this in a step. Otherwise two that meet head on could pass through
+/// each other without ever being too close.
+inline constexpr double longest_step = closest_approach;
+
+GODWIT_INLINE bool is_short(const Real3& move) {
+  return dot(move, move) < longest_step * longest_step;
+}
 
 inline constexpr double quantum = 0x1p-40;
 inline constexpr double force_quantum = 48 * quantum;

@@ -25,6 +25,8 @@ struct FinishAtom {
       double& x = atoms(position_column + d, i);
       if (domain[d].boundary == Boundary::periodic) domain[d].fold(x);
       x = grid.snap(x);
+      // The upper wall itself is outside the domain, and would turn the atom round.
+      if (domain[d].boundary == Boundary::reflect && x == domain[d].upper) x -= grid.spacing;
     }
     atoms.set_vector(velocity_column, i, velocity);
   }

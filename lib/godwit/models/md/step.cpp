@@ -11,7 +11,7 @@ namespace godwit::md {
 namespace {
 
 /// The terms of the reduction by which the ranks decide on a rebuild.
-enum : std::uint8_t { outdated_vote, expiring_vote, fault_vote, vote_count };
+enum : std::uint8_t { outdated_vote, expiring_vote, thin_skin_vote, fault_vote, vote_count };
 
 }  // namespace
 
@@ -35,11 +35,14 @@ void Step::operator()(bool measure) {
 
   const auto votes = phase("vote", [&] { return vote_.finish(); });
   if (votes[fault_vote].count() > 0) throw_any_fault();
-  rebuild_due_ = votes[expiring_vote].count() > 0;
-  if (votes[outdated_vote].count() > 0) {
+  const bool outdated = votes[outdated_vote].count() > 0;
+  if (outdated) {
     rebuild();
     find_forces(measure, /*votes=*/false);
   }
+  // Even new lists will not last a step if one move is longer than half the skin.
+  rebuild_due_ =
+      votes[thin_skin_vote].count() > 0 || (!outdated && votes[expiring_vote].count() > 0);
   phase("integrate", [&] { final_kick(*p_, atoms()); });
 }
 
@@ -89,7 +92,8 @@ void Step::start_vote() {
   Alarms& alarms = alarms_.span()[0];
   std::array<Tally, vote_count> votes;
   votes[outdated_vote] = Tally::of(lists_fresh_ ? 0 : alarms.lists_outdated);
-  votes[expiring_vote] = Tally::of(lists_fresh_ ? alarms.skin_too_thin : alarms.lists_expiring);
+  votes[expiring_vote] = Tally::of(lists_fresh_ ? 0 : alarms.lists_expiring);
+  votes[thin_skin_vote] = Tally::of(alarms.skin_too_thin);
   votes[fault_vote] = Tally::of(alarms.overlap + alarms.too_fast);
   alarms.lists_outdated = alarms.lists_expiring = alarms.skin_too_thin = 0;
   vote_.start(votes);
@@ -166,7 +170,7 @@ void Step::throw_any_fault() {
       overlapping
           ? fmt::format("atoms overlap: near atom {}, two are closer than {}", *overlapping,
                         closest_approach)
-          : fmt::format("atom {} would move further than {} in one step", *fast, longest_step);
+          : fmt::format("atom {} would move by {} or more in one step", *fast, longest_step);
   throw SharedError(
       fmt::format("after step {}: {}; time.dt = {} is too long, or the atoms are too "
                   "fast or started too close",
