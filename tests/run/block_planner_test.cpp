@@ -7,6 +7,8 @@ namespace {
 
 constexpr int line_cells = 4000;
 
+Domain line_domain() { return make_domain({line_cells, 1, 1}, {0, 0, 0}, {line_cells, 1, 1}); }
+
 /// Plans for 1e6 particles that fill the cells [0, width) of a periodic line, and move alike.
 struct Line {
   explicit Line(double clump_width = 400, double clump_speed = 0)
@@ -33,7 +35,7 @@ struct Line {
   double speed;
   RankCosts costs;
   Communicator comm = world();
-  Domain domain = make_domain({line_cells, 1, 1}, {0, 0, 0}, {line_cells, 1, 1});
+  Domain domain = line_domain();
   Decomposition even{domain.box(), comm.size()};
 };
 
