@@ -34,13 +34,21 @@ set(environment
   OMP_PROC_BIND=false OMP_WAIT_POLICY=passive
   ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1)
 
+# A device's driver may compile the kernels in every process.
+set(patience 1)
+if(Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
+  set(patience 5)
+endif()
+math(EXPR short_timeout "120 * ${patience}")
+math(EXPR long_timeout "900 * ${patience}")
+
 # Runs the Catch2 tests with a tag on each of some numbers of ranks.
 function(godwit_add_tests tag)
   foreach(ranks IN LISTS ARGN)
     add_test(NAME ${tag}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
                      $<TARGET_FILE:godwit_tests> "[${tag}]")
-    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
+    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT ${short_timeout} ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 
@@ -55,7 +63,7 @@ godwit_add_tests(models 1 3)
 godwit_add_tests(plasma 1 4)
 godwit_add_tests(run 1 2 4)
 godwit_add_tests(random 9)
-set_tests_properties(random.9 PROPERTIES TIMEOUT 900)  # GODWIT_CASES may ask for many.
+set_tests_properties(random.9 PROPERTIES TIMEOUT ${long_timeout})  # GODWIT_CASES may ask for many.
 godwit_add_tests(soak 2)
 
 # The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.
@@ -75,7 +83,7 @@ foreach(file IN LISTS program_tests)
   endif()
   add_test(NAME ${name} ${only_on_request}
            COMMAND ${GODWIT_PYTEST} -q -ra -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${long_timeout} ENVIRONMENT "${environment}")
 endforeach()
 # pytest exits with 0 when it skips every test, which CTest would report as a pass.
 set_tests_properties(program.nodes PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")

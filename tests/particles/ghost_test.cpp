@@ -158,14 +158,13 @@ TEST_CASE("misuse of ghost particles throws", "[particles]") {
   CHECK_THROWS_AS(GhostParticles(MPI_COMM_SELF, domain, blocks, {-1}), InputError);
   GhostParticles ghosts(MPI_COMM_SELF, domain, blocks, {0.5});
   const Kokkos::View<double* [3]> x("x", 7);
-  CHECK_THROWS_WITH(ghosts.start_fill(exec, x), Catch::Contains("before they had been found"));
-  CHECK_THROWS_WITH(ghosts.finish(exec), Catch::Contains("has been started"));
+  CHECK_THROWS_WITH(ghosts.start_fill(exec, x), says("before they had been found"));
+  CHECK_THROWS_WITH(ghosts.finish(exec), says("has been started"));
   CHECK(ghosts.find(exec, 1, x) == 7);  // a particle in a corner
-  CHECK_THROWS_WITH(ghosts.start_copy(exec, x), Catch::Contains("no room"));
-  CHECK_THROWS_WITH(ghosts.start_sum(exec, Kokkos::View<char*>("text", 8)),
-                    Catch::Contains("only numbers"));
+  CHECK_THROWS_WITH(ghosts.start_copy(exec, x), says("no room"));
+  CHECK_THROWS_WITH(ghosts.start_sum(exec, Kokkos::View<char*>("text", 8)), says("only numbers"));
   Kokkos::deep_copy(x, 2.0);
-  CHECK_THROWS_WITH(ghosts.find(exec, 1, x), Catch::Contains("outside its rank's block"));
+  CHECK_THROWS_WITH(ghosts.find(exec, 1, x), says("outside its rank's block"));
 }
 
 TEST_CASE("neighbour lists are those of a double loop, in a full box and a nearly empty one",

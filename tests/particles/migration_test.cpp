@@ -174,10 +174,7 @@ TEST_CASE("a particle beyond its model's bound is an error", "[particles]") {
     list.push_back({{(rank + 0.5) * 64 / comm.size(), 0.5, 0.5}, list.size(), {32, 0, 0}, 0});
   }
   Rig rig(domain, list, {"adjacent"}, 1, Real3{1, 0, 0});
-  CHECK_THROWS_WITH(rig.step(),
-                    Catch::Matchers::Predicate<std::string>([](const std::string& text) {
-                      return contains(text, "has moved further in a step than its model allows");
-                    }));
+  CHECK_THROWS_WITH(rig.step(), says("has moved further in a step than its model allows"));
 }
 
 TEST_CASE("message buffers hold a few parts when all particles leave at once", "[particles]") {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from conftest import CONFIGS, PROBLEMS, SANITIZED, with_fault
+from conftest import CONFIGS, ON_GPU, PROBLEMS, SANITIZED, with_fault
 
 FLOW, FLOW_SETTINGS = PROBLEMS["flow"]
 SMALL = {**FLOW_SETTINGS, "domain.boundary": "periodic", "output.dir": "out"}
@@ -132,6 +132,7 @@ def test_of_two_jobs_with_one_folder_the_second_is_refused_and_harms_nothing(god
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer has reserved its memory already")
+@pytest.mark.skipif(ON_GPU, reason="the limit would hit the device's driver, not its memory")
 def test_a_rank_that_runs_out_of_memory_ends_the_job(godwit):
     # The clump is on its way to the second rank, which gets no more memory than it has.
     job = godwit.start(CONFIGS / "clump.yaml", settings={

@@ -1,7 +1,8 @@
 import pytest
-from conftest import SANITIZED
+from conftest import ON_GPU, SANITIZED
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers have memory of their own")
+pytestmark = [pytest.mark.skipif(SANITIZED, reason="the sanitizers have memory of their own"),
+              pytest.mark.skipif(ON_GPU, reason="the report's peak is the host's memory")]
 COUNT = 2_000_000  # Enough to outweigh the rounding of each column to huge pages.
 CLUMPS = {
     "a tour of all blocks": {

@@ -1,5 +1,5 @@
 import pytest
-from conftest import CONFIGS, PROBLEMS, SANITIZED
+from conftest import CONFIGS, ON_GPU, PROBLEMS, SANITIZED
 
 
 @pytest.mark.parametrize("config, settings", PROBLEMS.values(), ids=PROBLEMS)
@@ -12,12 +12,13 @@ def test_the_answer_is_the_same_on_any_ranks_and_transport(godwit, config, setti
         return report["digest"], godwit.diagnostics()
 
     expected = answer(1)
-    for ranks in (2, 3, 4, 7, 8, 27):
+    for ranks in (2, 8) if ON_GPU else (2, 3, 4, 7, 8, 27):  # A device's driver starts slowly.
         assert answer(ranks) == expected, ranks
     assert answer(3, **{"exchange.gpu_aware": "off"}) == expected
     assert answer(5, **{"balance.enabled": "false"}) == expected
     for protocol in ("pcx", "pex", "rma", "neighbor", "staged", "adjacent", "node"):
-        assert answer(5, **{"exchange.protocol": protocol, "exchange.fan_out": 2}) == expected
+        assert answer(3 if ON_GPU else 5,
+                      **{"exchange.protocol": protocol, "exchange.fan_out": 2}) == expected
     assert answer(1, seed=2)[0] != expected[0]
 
 

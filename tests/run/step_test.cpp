@@ -172,10 +172,7 @@ plasma: {species: {beam: {drift: [0, 0.9, 0], per_cell: 1}}}
   to_device(particles.words, words);
   state.migrate(state.species[0]);
   simulation->advance();
-  CHECK_THROWS_WITH(simulation->collect(),
-                    Catch::Matchers::Predicate<std::string>([](const std::string& message) {
-                      return contains(message, "step 1: a term of electric_energy is not finite");
-                    }));
+  CHECK_THROWS_WITH(simulation->collect(), says("step 1: a term of electric_energy is not finite"));
 }
 
 TEST_CASE("a term past its fixed-point range is an error, not a wrong sum", "[run]") {

@@ -93,4 +93,10 @@ inline bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
 
+/// Matches an error that has this in its message, under Catch2 2 and 3.
+inline auto says(const std::string& part) {
+  return Catch::Matchers::Predicate<std::string>(
+      [part](const std::string& message) { return contains(message, part); }, "says " + part);
+}
+
 }  // namespace godwit::test
