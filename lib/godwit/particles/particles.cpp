@@ -71,7 +71,7 @@ void Particles::reallocate(std::int64_t capacity, std::int64_t keep) {
 
 // For a device that has room for the new store, but not beside the old one.
 void Particles::reallocate_through_host(std::int64_t capacity, std::int64_t keep) {
-  const Buffer<double, Kokkos::HostSpace> parked("host's copy of the particles",
+  const Buffer<double, Kokkos::HostSpace> parked("particles that wait on the host",
                                                  keep * column_count_);
   for (int column = 0; column < column_count_; ++column) {
     copy_async<Kokkos::HostSpace, DeviceSpace>(parked.span().data() + column * keep,
