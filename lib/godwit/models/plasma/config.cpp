@@ -64,7 +64,8 @@ Config::Config(const ModelInput& input) {
         "boundary", "the plasma model is periodic: it has no condition for the fields at a wall");
   }
   const Section plasma = input.config.section(
-      "plasma", {"species", "mode", "electric_field", "magnetic_field", "wave_field"});
+      "plasma", {"species", "mode", "electric_field", "magnetic_field", "wave_field", "shape"});
+  shape = static_cast<int>(plasma.integer("shape", {1, 3}, 1));
   read_species(plasma);
   read_fields(plasma);
   read_dt(input.time);

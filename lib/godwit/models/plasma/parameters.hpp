@@ -58,6 +58,7 @@ struct Parameters {
 
   Domain domain;
   std::uint64_t seed = 0;
+  int shape = 1;  // the order of the particles' B-splines
   std::vector<Population> species;
   std::int64_t count = 0;  // of all species
   Int3 mode{};             // of the perturbation and the wave
