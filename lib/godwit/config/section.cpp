@@ -22,7 +22,10 @@ void record(Node& entry, Node value) {
   entry.text = std::move(value.text);
   entry.quoted = value.quoted;
   entry.children = std::move(value.children);
-  for (Node& item : entry.children) item.origin = entry.origin;
+  for (Node& item : entry.children) {
+    item.origin = entry.origin;
+    for (Node& inner : item.children) inner.origin = entry.origin;
+  }
 }
 
 /// Starts the record of a map or a list, with a null for each of its values.
@@ -347,15 +350,26 @@ int Section::choice(std::string_view key, const Names& names, std::optional<int>
   return read(key, fallback, parse, [&](int index) { return spell_choice(names[index]); });
 }
 
-Int3 Section::choices(std::string_view key, const Names& names, int fallback) const {
-  const auto choose = [&](const ConfigValue& item) { return item.choice(names); };
+Section::EndChoices Section::end_choices(std::string_view key, const Names& names,
+                                         int fallback) const {
+  using Ends = EndChoices::value_type;
+  const auto parse_ends = [&](const ConfigValue& axis) {
+    if (axis.node->kind != Kind::list) return Ends{axis.choice(names), axis.choice(names)};
+    const std::vector<ConfigValue> ends = axis.items();
+    if (ends.size() != 2) axis.expected("one name, or a pair as in [lower end, upper end]");
+    return Ends{ends[0].choice(names), ends[1].choice(names)};
+  };
   const auto parse = [&](const ConfigValue& value) {
     if (is_map_or_null(*value.node)) value.expected("a value or a list");
-    if (value.node->kind == Kind::list) return parse_triple<int>(value, choose);
-    return Int3{choose(value), choose(value), choose(value)};
+    if (value.node->kind == Kind::list) return parse_triple<Ends>(value, parse_ends);
+    return EndChoices{parse_ends(value), parse_ends(value), parse_ends(value)};
   };
-  return read<Int3>(key, Int3{fallback, fallback, fallback}, parse,
-                    spell_each([&](int index) { return spell_choice(names[index]); }));
+  const auto spell_end = [&](int index) { return spell_choice(names[index]); };
+  const auto spell_ends = [&](const Ends& ends) {
+    return ends[0] == ends[1] ? spell_end(ends[0]) : spell_each(spell_end)(ends);
+  };
+  const Ends both{fallback, fallback};
+  return read<EndChoices>(key, EndChoices{both, both, both}, parse, spell_each(spell_ends));
 }
 
 void Section::respell(std::string_view key, const std::string& text) const {

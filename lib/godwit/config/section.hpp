@@ -70,8 +70,10 @@ class Section {
 
   /// An index into `names`. `on` may also be spelt `true` or `yes`, and `off` likewise.
   int choice(std::string_view key, const Names& names, std::optional<int> fallback = {}) const;
-  /// One choice for all axes, or a list of three.
-  Int3 choices(std::string_view key, const Names& names, int fallback) const;
+  /// A choice for the lower and the upper end of each axis: one for all, or a list of three, each
+  /// of which is one choice or a pair. A pair of equal choices is recorded as one.
+  using EndChoices = std::array<std::array<int, 2>, 3>;
+  EndChoices end_choices(std::string_view key, const Names& names, int fallback) const;
 
   /// Which of `keys` is given. One from the command line replaces one from the file.
   std::string one_of(const Names& keys) const;

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 
 #include "godwit/domain/box.hpp"
 
 namespace godwit {
 
-enum class Boundary : std::uint8_t { periodic, reflect, absorb };
+/// What an axis does to particles at its ends. The first three hold for both ends; the others name
+/// the lower end, then the upper.
+enum class Boundary : std::uint8_t { periodic, reflect, absorb, reflect_absorb, absorb_reflect };
 
 /// One direction of the domain: [lower, upper), cut into equal cells.
 struct Axis {
@@ -18,6 +21,17 @@ struct Axis {
   Axis() = default;
   /// Throws `std::invalid_argument` unless there are cells, and `from` is below `to`.
   Axis(int cell_count, double from, double to, Boundary kind);
+
+  /// Each end is `periodic`, `reflect` or `absorb`.
+  GODWIT_INLINE Boundary lower_end() const {
+    if (boundary == Boundary::reflect_absorb) return Boundary::reflect;
+    return boundary == Boundary::absorb_reflect ? Boundary::absorb : boundary;
+  }
+  GODWIT_INLINE Boundary upper_end() const {
+    if (boundary == Boundary::reflect_absorb) return Boundary::absorb;
+    return boundary == Boundary::absorb_reflect ? Boundary::reflect : boundary;
+  }
+  GODWIT_INLINE bool has(Boundary end) const { return lower_end() == end || upper_end() == end; }
 
   /// The distance from the lower end, in cells. Ownership, interpolation and deposition all start
   /// from it, so they cannot disagree by a rounding.
@@ -37,6 +51,12 @@ struct Axis {
   template <class Real>
   GODWIT_INLINE auto contains(const Real& x) const {
     return all(x >= lower, x < upper);
+  }
+
+  /// Whether a position is beyond an absorbing end.
+  GODWIT_INLINE bool absorbs(double x) const {
+    return (x < lower && lower_end() == Boundary::absorb) ||
+           (x >= upper && upper_end() == Boundary::absorb);
   }
 
   /// Whether a position is not a number, or too far out to mean anything.
@@ -64,6 +84,7 @@ struct Axis {
   template <class Real>
   GODWIT_INLINE Real fold(Real& x) const {
     if (boundary == Boundary::absorb) return Real(1.0);
+    if (has(Boundary::absorb)) return reflect_once(x);
     // An SSE2 vector is rounded through integers, which cannot hold a lost position.
     const Real crossings = floor(select(lost(x), Real(0.0), (x - lower) / length));
     const Real past = (x - lower) - crossings * length;
@@ -77,10 +98,30 @@ struct Axis {
     return select(all(folds, reversed), Real(-1.0), Real(1.0));
   }
 
+  /// With one mirror. The image may lie beyond the other end, which absorbs it.
+  template <class Real>
+  GODWIT_INLINE Real reflect_once(Real& x) const {
+    const bool at_lower = lower_end() == Boundary::reflect;
+    const double wall = at_lower ? lower : upper;
+    const auto reversed = all(at_lower ? x < lower : x >= upper, !lost(x));
+    const Real image = wall - (x - wall);
+    x = select(reversed, at_lower ? image : select(image < upper, image, Real(last)), x);
+    return select(reversed, Real(-1.0), Real(1.0));
+  }
+
+  /// A particle in free flight is absorbed once its straight path, unfolded at any mirror, leaves
+  /// this range. It is in lengths from `lower`, and infinite if no end absorbs.
+  GODWIT_INLINE std::array<double, 2> surviving_range() const {
+    constexpr double endless = std::numeric_limits<double>::infinity();
+    if (!has(Boundary::absorb)) return {-endless, endless};
+    return {lower_end() == Boundary::reflect ? -1.0 : 0.0,
+            upper_end() == Boundary::reflect ? 2.0 : 1.0};
+  }
+
   /// Whether a particle may start at a position: it is not beyond a wall, or too far out to wrap.
   bool admits(double x) const {
     if (boundary == Boundary::periodic) return !lost(x);
-    return contains(x) || (boundary == Boundary::reflect && x == upper);
+    return contains(x) || (upper_end() == Boundary::reflect && x == upper);
   }
 
   /// The least position in a cell; `upper` for the cell past the last.
@@ -121,8 +162,9 @@ struct Domain {
     return axes[0].lost(x[0]) || axes[1].lost(x[1]) || axes[2].lost(x[2]);
   }
 
-  bool has(Boundary kind) const {
-    return axes[0].boundary == kind || axes[1].boundary == kind || axes[2].boundary == kind;
+  /// Whether any end of any axis is of this kind.
+  GODWIT_INLINE bool has(Boundary end) const {
+    return axes[0].has(end) || axes[1].has(end) || axes[2].has(end);
   }
 
   double cell_volume() const {

@@ -76,9 +76,7 @@ struct FindLeavers {
 };
 
 KOKKOS_FORCEINLINE_FUNCTION bool absorbed(const Domain& domain, const Real3& x) {
-  const auto beyond_wall = [&](int d) {
-    return domain[d].boundary == Boundary::absorb && !domain[d].contains(x[d]);
-  };
+  const auto beyond_wall = [&](int d) { return domain[d].absorbs(x[d]); };
   return !domain.lost(x) && (beyond_wall(0) || beyond_wall(1) || beyond_wall(2));
 }
 

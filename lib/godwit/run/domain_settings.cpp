@@ -8,6 +8,29 @@
 #include "godwit/domain/decomposition.hpp"
 
 namespace godwit {
+namespace {
+
+std::array<Boundary, 3> read_boundaries(const Section& section) {
+  const auto ends = section.end_choices("boundary", {"periodic", "reflect", "absorb"}, 0);
+  std::array<Boundary, 3> boundaries{};
+  for (int d = 0; d < 3; ++d) {
+    const auto lower = static_cast<Boundary>(ends[d][0]);
+    const auto upper = static_cast<Boundary>(ends[d][1]);
+    if (lower == upper) {
+      boundaries[d] = lower;
+    } else if (lower == Boundary::periodic || upper == Boundary::periodic) {
+      section.refuse("boundary", fmt::format("only one end of {} is periodic; an axis is periodic "
+                                             "at both ends, or at neither",
+                                             "xyz"[d]));
+    } else {
+      boundaries[d] =
+          lower == Boundary::reflect ? Boundary::reflect_absorb : Boundary::absorb_reflect;
+    }
+  }
+  return boundaries;
+}
+
+}  // namespace
 
 std::optional<Int3> read_rank_grid(const Section& section, std::optional<int> ranks) {
   if (!section.has("ranks")) return std::nullopt;
@@ -51,7 +74,7 @@ Domain read_domain(const Section& section, int ranks) {
   });
   const Real3 upper = section.reals(
       "upper", Sign::any, Real3{lower[0] + cells[0], lower[1] + cells[1], lower[2] + cells[2]});
-  const Int3 boundary = section.choices("boundary", {"periodic", "reflect", "absorb"}, 0);
+  const std::array<Boundary, 3> boundary = read_boundaries(section);
 
   Domain domain;
   for (int d = 0; d < 3; ++d) {
@@ -64,7 +87,7 @@ Domain read_domain(const Section& section, int ranks) {
     if (furthest > 1e11 * size) {
       section.refuse("lower", "is over 1e11 cells from the origin, too far to resolve a cell");
     }
-    domain.axes[d] = Axis(cells[d], lower[d], upper[d], static_cast<Boundary>(boundary[d]));
+    domain.axes[d] = Axis(cells[d], lower[d], upper[d], boundary[d]);
   }
   return domain;
 }

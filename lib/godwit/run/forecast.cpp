@@ -25,8 +25,9 @@ Int3 cell_after(const Domain& domain, const Tracer& tracer, double steps, const 
     const double cells = domain[d].cells;
     double x = tracer.position[d] + tracer.move[d] * steps;
     if (x < 0 || x >= cells) {
-      if (domain[d].boundary == Boundary::absorb) return {absorbed_x, 0, 0};
-      const double period = domain[d].boundary == Boundary::reflect ? 2 * cells : cells;
+      const auto [least, most] = domain[d].surviving_range();
+      if (x < least * cells || x > most * cells) return {absorbed_x, 0, 0};
+      const double period = domain[d].boundary == Boundary::periodic ? cells : 2 * cells;
       x -= period * std::floor(x / period);
       if (x > cells) x = period - x;
     }

@@ -87,9 +87,10 @@ class AxisMotion {
   Chances chances_in_step(const Interval& block, std::int64_t step) const {
     const auto t = static_cast<double>(step);
     const Interval whole(0, axis_.cells);
-    // Between absorbing walls, only the slow particles are still alive.
-    const bool absorbs = axis_.boundary == Boundary::absorb;
-    const double fastest = absorbs && step > 0 ? axis_.cells / t : std::fabs(mean_) + spread_;
+    // With an absorbing wall, only the slow particles are still alive.
+    const bool absorbs = axis_.has(Boundary::absorb);
+    const double longest_flight = (axis_.has(Boundary::reflect) ? 2.0 : 1.0) * axis_.cells;
+    const double fastest = absorbs && step > 0 ? longest_flight / t : std::fabs(mean_) + spread_;
     const double least = std::max(mean_ - spread_, -fastest);
     const double range = std::min(mean_ + spread_, fastest) - least;
     if (range < 0) return {};
@@ -115,7 +116,12 @@ class AxisMotion {
   /// Where the particles started that are in a block once they have flown so far.
   Stretches starts_that_reach(const Interval& block, double flown) const {
     const auto [lower, upper] = block;
-    if (axis_.boundary == Boundary::absorb) return {Interval(lower - flown, upper - flown)};
+    const Interval direct(lower - flown, upper - flown);
+    if (axis_.boundary == Boundary::absorb) return {direct};
+    if (axis_.has(Boundary::absorb)) {
+      const double wall = axis_.lower_end() == Boundary::reflect ? 0 : axis_.cells;
+      return {direct, Interval(2 * wall - upper - flown, 2 * wall - lower - flown)};
+    }
     const bool mirrors = axis_.boundary == Boundary::reflect;
     const double period = mirrors ? 2.0 * axis_.cells : axis_.cells;
     Stretches starts{};

@@ -11,13 +11,20 @@
 namespace godwit {
 namespace {
 
+/// A list inside a list is one word, as in "reflect/absorb".
+std::string as_word(const Node& item) {
+  std::string word = item.text;
+  for (const Node& part : item.children) word += (word.empty() ? "" : "/") + part.text;
+  return word;
+}
+
 /// A scalar or a list of them becomes integers, reals, or one string of words with spaces between.
 void write_parameter(hid_t group, const std::string& name, const Node& value) {
   std::vector<std::string> words;
   std::vector<std::int64_t> integers;
   std::vector<double> reals;
   for (const Node& item : value.kind == Node::Kind::list ? value.children : std::list{value}) {
-    words.push_back(item.text);
+    words.push_back(as_word(item));
     if (const auto real = parse_real(item.text); real && !item.quoted) reals.push_back(*real);
     // A resolved config spells every real with a point.
     if (const auto integer = parse_integer(item.text);
@@ -39,7 +46,7 @@ void write_parameters(hid_t group, const std::string& prefix, const Node& map) {
     const Node& first = value.children.empty() ? value : value.children.front();
     if (value.kind == Node::Kind::map) {
       write_parameters(group, prefix + value.key + '.', value);
-    } else if (first.kind == Node::Kind::scalar && !first.text.empty()) {  // not particles.list
+    } else if (first.kind != Node::Kind::map && !as_word(first).empty()) {  // not particles.list
       write_parameter(group, prefix + value.key, value);
     }
   }

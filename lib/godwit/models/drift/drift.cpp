@@ -63,10 +63,12 @@ struct ClosedForm {
       const Axis& axis = domain[d];
       const double v = particles(velocity_column + d, i);
       const double x = particles(position_column + d, i);
-      // Between mirrors, a particle that is going backwards is the image of one in a double box.
-      const double period = axis.period + mirrors[d] * 2 * axis.length;
-      const bool reversed = all(mirrors[d] * v != 0, v == -from.velocity[d]);
-      const double apart = (reversed ? 2 * axis.upper - x : x) - flown(from, d);
+      // A particle that a mirror has turned back is the image of one that has flown on. Between
+      // two mirrors, the domain and its image repeat.
+      const double period = axis.boundary == Boundary::reflect ? 2 * axis.length : axis.period;
+      const double mirror = axis.upper_end() == Boundary::reflect ? axis.upper : axis.lower;
+      const bool reversed = all(axis.has(Boundary::reflect), v != 0, v == -from.velocity[d]);
+      const double apart = (reversed ? 2 * mirror - x : x) - flown(from, d);
       const double miss =
           apart - period * portable::floor(apart / std::max(period, axis.length) + 0.5);
       const double fraction = portable::fabs(miss) / rounding(from, d);
@@ -80,9 +82,10 @@ struct ClosedForm {
   KOKKOS_INLINE_FUNCTION bool may_be_absorbed(const Motion& from) const {
     for (int d = 0; d < 3; ++d) {
       const double slack = rounding(from, d);
-      const double x = flown(from, d);
-      if (domain[d].boundary == Boundary::absorb &&
-          (x < domain[d].lower + slack || x >= domain[d].upper - slack)) {
+      const double along = flown(from, d) - domain[d].lower;
+      const std::array<double, 2> range = domain[d].surviving_range();
+      if (along < range[0] * domain[d].length + slack ||
+          along >= range[1] * domain[d].length - slack) {
         return true;
       }
     }
@@ -105,8 +108,6 @@ struct ClosedForm {
   Domain domain;
   double dt;
   double steps;
-  Real3 mirrors =
-      per_axis([this](int d) { return domain[d].boundary == Boundary::reflect ? 1.0 : 0.0; });
 };
 
 class Drift final : public Model {

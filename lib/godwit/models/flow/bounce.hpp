@@ -45,7 +45,7 @@ GODWIT_INLINE Flight bounce(Flight flight, const Axis& axis, double time) {
   for (int hops = 0;;) {
     const bool resting = flight.v == 0 && flight.x == (flight.target < 0 ? axis.lower : axis.last);
     const Flight end = resting ? flight : flight.after(time);
-    if (axis.contains(end.x) || axis.lost(end.x)) return end;
+    if (axis.contains(end.x) || axis.absorbs(end.x) || axis.lost(end.x)) return end;
     const double outwards = end.x < axis.lower ? -1 : 1;
     const double wall = end.x < axis.lower ? axis.lower : axis.last;
     hops = wall == last_wall ? hops + 1 : 1;
@@ -62,9 +62,9 @@ GODWIT_INLINE Flight bounce(Flight flight, const Axis& axis, double time) {
 GODWIT_INLINE void bounce_off_walls(const Domain& domain, const Drag& drag, const Real3& x0,
                                     const Real3& v0, const Real3& u, Real3& x, Real3& v) {
   for (int d = 0; d < 3; ++d) {
-    if (domain[d].boundary != Boundary::reflect || domain[d].contains(x[d])) continue;
-    const Flight end =
-        bounce({x0[d], v0[d], u[d] + drag.terminal[d], drag.tau}, domain[d], drag.time);
+    const Axis& axis = domain[d];
+    if (!axis.has(Boundary::reflect) || axis.contains(x[d]) || axis.absorbs(x[d])) continue;
+    const Flight end = bounce({x0[d], v0[d], u[d] + drag.terminal[d], drag.tau}, axis, drag.time);
     x[d] = end.x;
     v[d] = end.v;
   }

@@ -132,11 +132,11 @@ void Config::read_dt(const Section& time, const Domain& domain) {
   const auto outruns = [&](double step) {
     const Real3 speeds = speeds_until(steps * step);
     return std::ranges::max(per_axis([&](int d) {
-      // Between mirrors, a particle gains no more than in one fall through the domain and a step.
+      // With a mirror, a particle gains no more than in one fall through the domain and a step.
       const double start = std::max(std::fabs(velocity.peak[d]), source.given_speeds()[d]);
       const double g = std::fabs(gravity[d]);
       const double fallen = std::sqrt(start * start + 2 * g * domain[d].length) + g * step;
-      const bool mirrors = domain[d].boundary == Boundary::reflect;
+      const bool mirrors = domain[d].has(Boundary::reflect);
       return step > most_cells / ((mirrors ? std::min(speeds[d], fallen) : speeds[d]) /
                                   domain[d].cell_size());
     }));

@@ -72,7 +72,9 @@ Config::Config(const ModelInput& input) : seed(input.seed) {
       input.config.section("md", {"density", "temperature", "cutoff", "skin", "droplet"});
   const Section& box = input.domain_section;
   if (input.domain.has(Boundary::absorb)) {
-    box.refuse("boundary", "must be periodic or reflect in the md model");
+    box.refuse("boundary",
+               "must be periodic or reflect in the md model, at both ends: it keeps the number of "
+               "atoms fixed, so no wall may absorb");
   }
   if (input.config.has("particles")) {
     source.emplace(input);
