@@ -5,10 +5,12 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "godwit/config/section.hpp"
+#include "godwit/io/derived.hpp"
 #include "godwit/math/fixed_point.hpp"
 #include "godwit/models/state.hpp"
 
@@ -121,12 +123,20 @@ class Model {
   /// and whenever the blocks have changed.
   virtual void attach(State& /*state*/) {}
 
-  /// Collective. One step, with no allocation, barrier or blocking reduction.
+  /// Collective. One step, with no allocation, barrier or blocking reduction. Neither this nor
+  /// `attach` may call HDF5, which another thread may be using to write a file.
   virtual void step(State& state) = 0;
 
   /// Collective. For a model that does not migrate in every step: brings each particle to its
   /// owner, before a file is written and before the final checks. It must change no result.
   virtual void settle(State& /*state*/) {}
+
+  /// What snapshots hold beside the state.
+  virtual Derived derived() const { return {}; }
+  /// Collective. One of those meshes, in this rank's block. It must change no result.
+  virtual Field<double> derive(const State& /*state*/, const std::string& mesh) const {
+    throw std::logic_error("the model does not derive the mesh " + mesh);
+  }
 
   /// Collective. This rank's terms of each of the quantities.
   virtual void measure(const State& /*state*/, std::span<Tally> /*terms*/) const {}
