@@ -34,7 +34,7 @@ class FileIteration {
     std::map<std::int64_t, FileIteration> sides;
     naming<InputError>(path.string(), [&] {
       comm.agree<InputError>([&] {
-        for (const OpenPmdFile& file : OpenPmdFile::every_iteration(path)) {
+        for (const OpenPmdFile& file : OpenPmdFile::every_iteration(comm, path)) {
           sides.try_emplace(file.step(), comm, path.string(), file);
         }
       });

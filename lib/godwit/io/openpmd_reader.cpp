@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "godwit/comm/errors.hpp"
+#include "godwit/io/shared_metadata.hpp"
 
 namespace godwit {
 namespace {
@@ -88,6 +89,56 @@ std::map<std::int64_t, std::string> find_iterations(hid_t file) {
   return iterations;
 }
 
+/// Opens a file with the metadata of one iteration, or of all, in every rank's memory.
+h5::Handle open_together(const Communicator& comm, const std::filesystem::path& path,
+                         std::optional<std::int64_t> iteration) {
+  return h5::open_with_shared_metadata(comm, path, [&](const h5::Handle& file) {
+    h5::load_metadata(file, "/");
+    for (const auto& [step, base] : find_iterations(file)) {
+      if (step == iteration.value_or(step)) h5::load_all_metadata(file, base);
+    }
+  });
+}
+
+/// The longest box at the start of a run of values: a part of a row, whole rows, whole planes...
+h5::Slab leading_box(const h5::Shape& shape, hsize_t first, hsize_t count) {
+  h5::Slab box{shape, shape};
+  for (std::size_t d = shape.size(); d-- > 0;) {
+    box.start[d] = first % shape[d];
+    box.count[d] = std::min(shape[d] - box.start[d], std::max<hsize_t>(count, 1));
+    count = box.count[d] == shape[d] ? count / shape[d] : 0;
+    first /= shape[d];
+  }
+  return box;
+}
+
+hsize_t volume(const h5::Shape& extents) {
+  return std::accumulate(extents.begin(), extents.end(), hsize_t{1}, std::multiplies<>());
+}
+
+/// Reads a run of a dataset's values. Where they lie together in the file, that is one request.
+template <class T>
+void read_run(hid_t dataset, const h5::Shape& shape, hsize_t first, std::span<T> values) {
+  const h5::Handle space(H5Dget_space(dataset));
+  // HDF5 maps a selection that is not a box to chunks value by value.
+  const bool at_once =
+      shape.size() > 1 && H5Pget_layout(h5::Handle(H5Dget_create_plist(dataset))) == H5D_CONTIGUOUS;
+  const hsize_t count = values.size();
+  for (hsize_t done = 0; done < count;) {
+    const h5::Slab box = leading_box(shape, first + done, count - done);
+    if (at_once) {
+      h5::check(H5Sselect_hyperslab(space, done == 0 ? H5S_SELECT_SET : H5S_SELECT_OR,
+                                    box.start.data(), nullptr, box.count.data(), nullptr));
+    } else {
+      h5::read(dataset, box, h5::type_of<T>(), &values[done]);
+    }
+    done += volume(box.count);
+  }
+  if (!at_once) return;
+  const h5::Handle memory(H5Screate_simple(1, &count, nullptr));
+  h5::check(H5Dread(dataset, h5::type_of<T>(), memory, space, H5P_DEFAULT, values.data()));
+}
+
 }  // namespace
 
 Component::Component(hid_t parent, std::string path)
@@ -115,8 +166,19 @@ Component::Component(hid_t parent, std::string path)
     const h5::Handle type(constant ? H5Aget_type(stored) : H5Dget_type(stored));
     const bool is_float = H5Tget_class(type) == H5T_FLOAT;
     wide_ = H5Tget_size(type) > (is_float ? sizeof(double) : sizeof(std::int32_t));
-    unsigned_ = H5Tget_class(type) == H5T_INTEGER && H5Tget_sign(type) == H5T_SGN_NONE;
+    const bool is_integer = H5Tget_class(type) == H5T_INTEGER;
+    unsigned_ = is_integer && H5Tget_sign(type) == H5T_SGN_NONE;
+    signed_ = is_integer && !unsigned_;
   });
+}
+
+std::int64_t Component::size() const { return static_cast<std::int64_t>(volume(shape_)); }
+
+bool Component::is_zero() const {
+  if (!is_constant() || size() == 0) return false;
+  double value = 0;
+  read(0, {&value, 1});
+  return value == 0;
 }
 
 std::int64_t Component::length() const {
@@ -136,6 +198,23 @@ void Component::read_stored(const h5::Slab& slab, std::span<T> values) const {
   });
 }
 
+template <class T>
+void Component::read_stored(std::int64_t first, std::span<T> values) const {
+  if (values.empty()) return;
+  naming<std::runtime_error>("record " + path_, [&] {
+    if (is_constant()) {
+      std::ranges::fill(values, h5::number<T>(object_, "value"));
+    } else if (shape_.empty() || first + std::ssize(values) > size()) {
+      throw std::runtime_error("it has too few values");
+    } else {
+      read_run(object_, shape_, first, values);
+    }
+  });
+}
+
+template void Component::read_stored(std::int64_t, std::span<double>) const;
+template void Component::read_stored(std::int64_t, std::span<long double>) const;
+
 void Component::read(const h5::Slab& slab, std::span<double> values) const {
   read_stored(slab, values);
   if (unit_ == 1) return;
@@ -143,17 +222,24 @@ void Component::read(const h5::Slab& slab, std::span<double> values) const {
 }
 
 void Component::read(std::int64_t first, std::span<double> values) const {
-  read(list_slab(first, values.size()), values);
+  read_stored(first, values);
+  if (unit_ == 1) return;
+  for (double& value : values) value *= unit_;
 }
 
 void Component::read(std::int64_t first, std::span<std::uint64_t> values) const {
-  const h5::Slab slab = list_slab(first, values.size());
   if (unsigned_) {
-    read_stored(slab, values);
+    read_stored(first, values);
     return;
   }
+  if (signed_) {
+    const std::span numbers(reinterpret_cast<std::int64_t*>(values.data()), values.size());
+    read_stored(first, numbers);
+    if (std::reduce(numbers.begin(), numbers.end(), std::int64_t{0}, std::bit_or<>()) >= 0) return;
+  }
   // HDF5's own conversion would drop a fraction, and turn a negative number into 0.
-  const std::vector<long double> exact = read_exact(slab);
+  std::vector<long double> exact(values.size());
+  read_stored(first, std::span(exact));
   for (std::int64_t k = 0; k < std::ssize(values); ++k) {
     const bool in_range = exact[k] >= 0 && exact[k] < 0x1p64L;
     if (in_range) values[k] = static_cast<std::uint64_t>(exact[k]);
@@ -193,7 +279,14 @@ OpenPmdFile::OpenPmdFile(h5::Handle file, std::int64_t step, std::string base)
     : file_(std::move(file)), step_(step), base_(std::move(base)) {}
 
 OpenPmdFile::OpenPmdFile(const std::filesystem::path& path, std::optional<std::int64_t> iteration)
-    : file_(h5::open_file(path)) {
+    : OpenPmdFile(h5::open_file(path), iteration) {}
+
+OpenPmdFile::OpenPmdFile(const Communicator& comm, const std::filesystem::path& path,
+                         std::optional<std::int64_t> iteration)
+    : OpenPmdFile(open_together(comm, path, iteration), iteration) {}
+
+OpenPmdFile::OpenPmdFile(h5::Handle file, std::optional<std::int64_t> iteration)
+    : file_(std::move(file)) {
   const auto iterations = find_iterations(file_);
   if (iteration ? !iterations.contains(*iteration) : iterations.size() != 1) {
     std::vector<std::int64_t> steps;
@@ -209,8 +302,9 @@ OpenPmdFile::OpenPmdFile(const std::filesystem::path& path, std::optional<std::i
   base_ = iterations.at(step_);
 }
 
-std::vector<OpenPmdFile> OpenPmdFile::every_iteration(const std::filesystem::path& path) {
-  const h5::Handle file = h5::open_file(path);
+std::vector<OpenPmdFile> OpenPmdFile::every_iteration(const Communicator& comm,
+                                                      const std::filesystem::path& path) {
+  const h5::Handle file = open_together(comm, path, {});
   std::vector<OpenPmdFile> all;
   for (const auto& [step, base] : find_iterations(file)) all.push_back({file, step, base});
   return all;

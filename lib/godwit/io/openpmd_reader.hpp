@@ -1,6 +1,6 @@
-// Reads openPMD 1.x and 2.x files in HDF5, whoever wrote them. Each rank reads by itself, without
-// MPI-IO, so a damaged file cannot leave ranks waiting for each other. Failures throw, without the
-// file's path.
+// Reads openPMD 1.x and 2.x files in HDF5, whoever wrote them. Once a file is open, each rank reads
+// by itself, without MPI-IO, so a damaged file cannot leave ranks waiting for each other. Failures
+// throw, without the file's path.
 #pragma once
 
 #include <cstdint>
@@ -24,10 +24,14 @@ class Component {
 
   const std::string& path() const { return path_; }
   const h5::Shape& shape() const { return shape_; }
+  /// The number of values, in any number of dimensions.
+  std::int64_t size() const;
   /// The length of a list, which it must be.
   std::int64_t length() const;
 
   bool is_constant() const { return !h5::is_dataset(object_); }
+  /// Whether it is the constant 0, as most offsets are.
+  bool is_zero() const;
   /// Whether it is a constant of shape [1], or of no shape. Several codes write a value that all
   /// particles share in this way, however many there are.
   bool fits_any_length() const { return is_constant() && length() == 1; }
@@ -38,13 +42,16 @@ class Component {
 
   /// Reads a slab of values, in SI units.
   void read(const h5::Slab& slab, std::span<double> values) const;
-  /// Reads values of a list from `first` on, in SI units.
+  /// Reads consecutive values from `first` on, in SI units. The last dimension runs fastest.
   void read(std::int64_t first, std::span<double> values) const;
   /// Reads from a list of whole numbers that are not negative, of an integer or a floating-point
   /// type.
   void read(std::int64_t first, std::span<std::uint64_t> values) const;
   /// The values as they are stored, with no rounding and without `unit`.
   std::vector<long double> read_exact(const h5::Slab& slab) const;
+  /// Consecutive values as a `double`, `long double` or `std::uint64_t`, without `unit`.
+  template <class T>
+  void read_stored(std::int64_t first, std::span<T> values) const;
 
  private:
   template <class T>
@@ -56,6 +63,7 @@ class Component {
   double unit_ = 1;
   bool wide_ = false;
   bool unsigned_ = false;
+  bool signed_ = false;  // Neither is true of a floating-point type.
 };
 
 /// The number of particles in some components of one species. Throws if they disagree on it.
@@ -73,8 +81,14 @@ class OpenPmdFile {
   explicit OpenPmdFile(const std::filesystem::path& path,
                        std::optional<std::int64_t> iteration = {});
 
-  /// All iterations of a file, in ascending order. There is at least one.
-  static std::vector<OpenPmdFile> every_iteration(const std::filesystem::path& path);
+  /// Collective. Only the first rank reads the metadata. This and the next throw only after their
+  /// last message, so they may be called inside `Communicator::agree`.
+  OpenPmdFile(const Communicator& comm, const std::filesystem::path& path,
+              std::optional<std::int64_t> iteration = {});
+
+  /// Collective. All iterations of a file, in ascending order. There is at least one.
+  static std::vector<OpenPmdFile> every_iteration(const Communicator& comm,
+                                                  const std::filesystem::path& path);
 
   hid_t root() const { return file_; }
   std::int64_t step() const { return step_; }
@@ -97,6 +111,7 @@ class OpenPmdFile {
 
  private:
   OpenPmdFile(h5::Handle file, std::int64_t step, std::string base);
+  OpenPmdFile(h5::Handle file, std::optional<std::int64_t> iteration);
 
   std::optional<std::string> group_path(const std::string& attribute) const;
   /// The names in a group, but for the meshes' own group, which may lie beside the particles.

@@ -65,13 +65,13 @@ ParticleFile::ParticleFile(const Communicator& comm, const ParticleFileChoice& c
                            const Domain& domain)
     : path_(choice.path), domain_(domain) {
   naming<InputError>(choice.path.string(), [&] {
-    comm.agree<InputError>([&] { open(choice); });
+    comm.agree<InputError>([&] { open(comm, choice); });
     scan(comm);
   });
 }
 
-void ParticleFile::open(const ParticleFileChoice& choice) {
-  const OpenPmdFile& file = file_.emplace(choice.path, choice.iteration);
+void ParticleFile::open(const Communicator& comm, const ParticleFileChoice& choice) {
+  const OpenPmdFile& file = file_.emplace(comm, choice.path, choice.iteration);
   const auto species = file.species();
   if (!choice.species && species.size() != 1) {
     throw std::runtime_error(

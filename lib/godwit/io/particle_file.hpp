@@ -37,7 +37,7 @@ class ParticleFile {
   std::vector<InitialParticle> read(std::int64_t first, std::int64_t count) const;
 
  private:
-  void open(const ParticleFileChoice& choice);
+  void open(const Communicator& comm, const ParticleFileChoice& choice);
   void scan(const Communicator& comm);
   void scan_on(const Communicator& comm);
 

@@ -9,9 +9,10 @@
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/comm/hash.hpp"
-#include "godwit/comm/partition.hpp"
+#include "godwit/comm/large_vector.hpp"
 #include "godwit/comm/reduction.hpp"
 #include "godwit/io/openpmd_layout.hpp"
+#include "godwit/io/requests.hpp"
 #include "godwit/run/file_contents.hpp"
 
 namespace godwit {
@@ -25,7 +26,8 @@ void fold_into(std::span<std::uint64_t> hashes, std::span<const double> values) 
 
 /// In openPMD a position is the sum of two records. An offset of 0 leaves even a -0 as it is.
 void add_offsets(const Component& offset, std::int64_t first, std::span<double> positions) {
-  std::vector<double> offsets(positions.size());
+  if (offset.is_zero()) return;
+  LargeVector<double> offsets(positions.size());
   offset.read(first, offsets);
   for (std::size_t k = 0; k < offsets.size(); ++k) {
     if (offsets[k] != 0) positions[k] += offsets[k];
@@ -52,11 +54,14 @@ std::uint64_t hash_stored_species(const Communicator& comm, const OpenPmdFile& f
     throw std::runtime_error("record id is a constant, but each particle needs an id of its own");
   }
 
+  LargeVector<std::uint64_t> ids;
   std::uint64_t sum = 0;
-  shares.for_each_batch(comm.rank(), rows_per_batch, [&](std::int64_t first, std::int64_t count) {
-    std::vector<std::uint64_t> hashes(count, salt);
-    std::vector<std::uint64_t> ids(count);
-    std::vector<double> values(count);
+  LargeVector<std::uint64_t> hashes;
+  LargeVector<double> values;
+  for_each_request(shares, comm.rank(), [&](std::int64_t first, std::int64_t count) {
+    hashes.assign(count, salt);
+    reuse(ids, count);
+    reuse(values, count);
     for (int column = 0; column < std::ssize(columns); ++column) {
       if (column == id_column) {
         columns[column].read(first, ids);
@@ -70,25 +75,6 @@ std::uint64_t hash_stored_species(const Communicator& comm, const OpenPmdFile& f
     for (const std::uint64_t particle : hashes) sum += particle;
   });
   return sum;
-}
-
-/// Reads consecutive cells of a mesh from the cell `first` on, with x running fastest.
-void read_cells(const Component& component, hsize_t first, std::span<double> values) {
-  const hsize_t nx = component.shape()[2];
-  const hsize_t ny = component.shape()[1];
-  while (!values.empty()) {
-    // The longest run that is a box: a part of a row, whole rows of one plane, or whole planes.
-    const hsize_t left = values.size();
-    const hsize_t x = first % nx;
-    const hsize_t y = first / nx % ny;
-    const hsize_t columns = std::min(nx - x, left);
-    const hsize_t rows = columns == nx ? std::min(ny - y, left / nx) : 1;
-    const hsize_t planes = columns == nx && rows == ny ? left / (nx * ny) : 1;
-    const hsize_t count = planes * rows * columns;
-    component.read({{first / nx / ny, y, x}, {planes, rows, columns}}, values.first(count));
-    values = values.subspan(count);
-    first += count;
-  }
 }
 
 /// Opens a mesh's components, which must have the shape `grid`. If that is empty, they set it.
@@ -127,12 +113,14 @@ std::uint64_t hash_stored_mesh(const Communicator& comm, const std::vector<Compo
   const h5::Shape& grid = components.front().shape();
   const Partition shares{static_cast<std::int64_t>(grid[0] * grid[1] * grid[2]), comm.size()};
   std::uint64_t sum = 0;
-  shares.for_each_batch(comm.rank(), rows_per_batch, [&](std::int64_t first, std::int64_t count) {
-    std::vector<std::uint64_t> hashes(count);
+  LargeVector<std::uint64_t> hashes;
+  LargeVector<double> values;
+  for_each_request(shares, comm.rank(), [&](std::int64_t first, std::int64_t count) {
+    reuse(hashes, count);
     for (std::int64_t k = 0; k < count; ++k) hashes[k] = hash(salt, first + k);
-    std::vector<double> values(count);
+    reuse(values, count);
     for (const Component& component : components) {
-      read_cells(component, first, values);
+      component.read(first, values);
       fold_into(hashes, values);
     }
     for (const std::uint64_t cell : hashes) sum += cell;
@@ -148,7 +136,7 @@ std::uint64_t digest_of_file(const Communicator& comm, const std::filesystem::pa
   std::uint64_t sum = 0;
   naming<InputError>(path.string(), [&] {
     std::optional<OpenPmdFile> file;
-    comm.agree<InputError>([&] { file.emplace(path, iteration); });
+    comm.agree<InputError>([&] { file.emplace(comm, path, iteration); });
     FileContents contents = expected_contents(comm, *file, models);
     comm.agree<InputError>([&] {
       std::uint64_t part = 0;

@@ -11,10 +11,10 @@
 #include "godwit/comm/errors.hpp"
 #include "godwit/config/parse.hpp"
 #include "godwit/io/files.hpp"
-#include "godwit/io/openpmd_reader.hpp"
+#include "godwit/io/mesh_reader.hpp"
+#include "godwit/io/openpmd_layout.hpp"
 #include "godwit/run/checkpoint.hpp"
 #include "godwit/run/same_problem.hpp"
-#include "godwit/run/state_file.hpp"
 #include "godwit/run/stored_parameters.hpp"
 #include "godwit/run/verify.hpp"
 
@@ -27,13 +27,6 @@ class Damaged : public SharedError {
   using SharedError::SharedError;
 };
 
-void scatter_cells(const FieldView<double>& field, int component, const Box& box,
-                   std::span<const double> values) {
-  for_each_cell(
-      "restart:cells", box,
-      KOKKOS_LAMBDA(const Int3& cell) { field(cell, component) = values[box.index(cell)]; });
-}
-
 /// Reads one checkpoint into a state. Whatever fails in the file, all ranks throw `Damaged`.
 class Reader {
  public:
@@ -45,7 +38,7 @@ class Reader {
     state_->comm.agree<InputError>([&] {
       if (!std::ifstream(path_).is_open()) refuse(std::strerror(errno));
     });
-    agree([&] { file_.emplace(path_); });
+    agree([&] { file_.emplace(state_->comm, path_); });
     require_same_problem();
     const Schema schema = problem_->model->schema();
     std::vector<Tracer> samples;
@@ -58,11 +51,7 @@ class Reader {
     });
     balancing.fit(*state_, samples, problem_->steps - file().step());
     for (Particles& particles : state_->species) read_particles(particles);
-    agree([&] {
-      for (std::size_t m = 0; m < schema.meshes.size(); ++m) {
-        read_mesh(schema.meshes[m], state_->fields[m].view());
-      }
-    });
+    read_meshes(schema.meshes);
 
     std::string expected;
     agree([&] {
@@ -73,7 +62,7 @@ class Reader {
         *sum = state_->comm.rank() == 0 ? std::bit_cast<Tally>(whole) : Tally{};
       }
       read_history();
-      require_intact_parameters(file().root());
+      if (state_->comm.rank() == 0) require_intact_parameters(file().root());
     });
     const std::string found = format_digest(compute_digest(*state_));
     if (found != expected) {
@@ -189,20 +178,18 @@ class Reader {
     if (outside != 0) throw std::runtime_error("a particle is outside the domain");
   }
 
-  void read_mesh(const Mesh& mesh, const FieldView<double>& field) {
-    const std::int64_t parts = 1 + state_->block.volume() / values_per_piece;
-    for (int c = 0; c < mesh.components; ++c) {
-      const Component component = file().component(file().meshes_path().value(),
-                                                   component_path(mesh.name, mesh.components, c));
-      for (std::int64_t part = 0; part < parts; ++part) {
-        const Box box = slice_of(state_->block, part, parts);
-        buffer_.reserve(box.volume());
-        component.read(slab_of(box), buffer_.mirror().first(box.volume()));
-        buffer_.to_device(0, box.volume());
-        scatter_cells(field, c, box, buffer_.device());
-        fence();
+  void read_meshes(const std::vector<Mesh>& meshes) const {
+    std::vector<FieldSource> sources;
+    agree([&] {
+      for (std::size_t m = 0; m < meshes.size(); ++m) {
+        for (int c = 0; c < meshes[m].components; ++c) {
+          const std::string path = component_path(meshes[m].name, meshes[m].components, c);
+          sources.push_back(
+              {file().component(file().meshes_path().value(), path), state_->fields[m].view(), c});
+        }
       }
-    }
+    });
+    agree([&] { read_fields(state_->comm, state_->blocks, sources); });
   }
 
   fs::path path_;
