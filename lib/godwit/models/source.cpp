@@ -21,7 +21,7 @@ Placement uniform_placement(const Domain& domain, std::uint64_t seed) {
   for (int d = 0; d < 3; ++d) {
     placement.origin[d] = domain[d].lower;
     placement.spread[d] = domain[d].length;
-    if (domain[d].boundary == Boundary::absorb) {
+    if (domain[d].boundary != Boundary::periodic) {
       placement.folding.axes[d].boundary = Boundary::reflect;
     }
   }
