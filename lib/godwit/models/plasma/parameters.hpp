@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -49,11 +50,11 @@ struct Parameters {
   double perturbation_field() const;
   /// The scale on which currents and charges are summed.
   FixedPoint current_scale() const;
-  /// A particle deposits up to two cells past the block. With as many layers of E, a rank can
-  /// advance the one layer of B that it needs, and B is never sent. An axis of one cell has no
-  /// ghosts.
+  /// A particle deposits up to two cells past the block, or three with a higher shape. With as many
+  /// layers of E, a rank can advance the layers of B that it needs, which are one fewer, and B is
+  /// never sent. An axis of one cell has no ghosts.
   Int3 ghost_width() const {
-    return per_axis([&](int d) { return domain[d].cells > 1 ? 2 : 0; });
+    return per_axis([&](int d) { return domain[d].cells > 1 ? std::min(shape + 1, 3) : 0; });
   }
 
   Domain domain;

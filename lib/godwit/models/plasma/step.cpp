@@ -87,9 +87,10 @@ Step::Step(const Parameters& plasma, State& state)
     : plasma_(&plasma),
       state_(&state),
       scale_(plasma.current_scale()),
-      b_cells_(state.block.grown(per_axis([&](int d) { return plasma.ghost_width()[d] / 2; }))),
+      b_cells_(state.block.grown(
+          per_axis([&](int d) { return std::max(plasma.ghost_width()[d] - 1, 0); }))),
       interior_b_cells_{state.block.lower, per_axis([&](int d) {
-                          return state.block.upper[d] - plasma.ghost_width()[d] / 2;
+                          return state.block.upper[d] - std::min(plasma.ghost_width()[d], 1);
                         })},
       pusher_(plasma, state),
       deposit_halo_(state.make_halo(pusher_.sums())),

@@ -26,7 +26,7 @@ class Step {
   const Parameters* plasma_;
   State* state_;
   FixedPoint scale_;
-  Box b_cells_;           // where B is kept up to date: the block, and one layer of ghosts
+  Box b_cells_;           // where B is kept up to date: all but the outermost ghosts
   Box interior_b_cells_;  // the part of that which reads no ghost of E
   Pusher pusher_;
   Halo deposit_halo_;
