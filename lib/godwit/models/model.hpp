@@ -16,6 +16,8 @@
 
 namespace godwit {
 
+class MeshFile;
+struct MeshFileChoice;
 class ParticleFile;
 struct ParticleFileChoice;
 
@@ -86,6 +88,8 @@ struct ModelInput {
   /// folder.
   std::function<std::shared_ptr<const ParticleFile>(ParticleFileChoice&, const Domain&)>
       open_particles;
+  /// The same for a mesh record.
+  std::function<std::shared_ptr<const MeshFile>(MeshFileChoice&, const Domain&)> open_mesh{};
 };
 
 /// The physics. Its constructor reads and checks the config, without Kokkos. All that
