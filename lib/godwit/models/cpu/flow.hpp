@@ -7,6 +7,17 @@
 
 namespace godwit::cpu {
 
+/// Four values of one particle or cell, which need not be aligned.
+using Four = double __attribute__((vector_size(32), aligned(8)));
+using FourWhole = std::int64_t __attribute__((vector_size(32), aligned(8)));
+
+/// Asks for one vector's worth of some columns, two chunks ahead. Spread over a kernel's loops like
+/// this, the requests do not wait for each other.
+template <class... Column>
+GODWIT_INLINE void fetch_ahead(const ParticleChunk& chunk, int j, Column... column) {
+  (prefetch(&chunk.columns(column, chunk.first), 2 * chunk_size + j), ...);
+}
+
 /// The stencils of a chunk's positions in one field.
 struct StencilLanes {
   template <class Field>
@@ -49,8 +60,6 @@ class FluidLanes {
   }
 
  private:
-  using Four = double __attribute__((vector_size(4 * sizeof(double))));
-
   alignas(Simd) std::array<double, 4 * chunk_size> values_;
 };
 
@@ -60,14 +69,17 @@ struct Tuned<flow::Advect> {
   GODWIT_INLINE static void move(const flow::Advect& advect, const ParticleChunk& chunk,
                                  const Finish& finish) {
     using namespace flow;
-    chunk.fetch_next(0, chunk.columns.count);
     const Domain& domain = advect.domain;
     StencilLanes stencils;
     FluidLanes fluid;
     Simd3 u;
-    for_each_vector([&](int j) { stencils.store(j, domain, advect.fluid, chunk.positions(j)); });
+    for_each_vector([&](int j) {
+      fetch_ahead(chunk, j, position_column, position_column + 1, position_column + 2);
+      stencils.store(j, domain, advect.fluid, chunk.positions(j));
+    });
     fluid.interpolate(advect.fluid, stencils);
     for_each_vector([&](int j) {
+      fetch_ahead(chunk, j, velocity_column, velocity_column + 1);
       const Simd temperature = fluid.load(j, u);
       chunk.store(temperature_column, j,
                   warm_particle(chunk.load(temperature_column, j), temperature, advect.alpha));
@@ -77,8 +89,8 @@ struct Tuned<flow::Advect> {
       stencils.store(j, domain, advect.fluid, x);
     });
     fluid.interpolate(advect.fluid, stencils);
-    const bool walls = domain.has(Boundary::reflect);
-    for_each_vector([&](int j) {
+    const auto take_whole_step = [&](int j, bool walls) {
+      fetch_ahead(chunk, j, velocity_column + 2, temperature_column);
       fluid.load(j, u);
       Simd3 x = chunk.positions(j);
       Simd3 v = chunk.load_vector(velocity_column, j);
@@ -94,7 +106,13 @@ struct Tuned<flow::Advect> {
       }
       chunk.store_vector(velocity_column, j, v);
       finish(j, x);
-    });
+    };
+    // Two loops, since even a call that is never made keeps the constants out of the registers.
+    if (domain.has(Boundary::reflect)) {
+      for_each_vector([&](int j) { take_whole_step(j, true); });
+    } else {
+      for_each_vector([&](int j) { take_whole_step(j, false); });
+    }
   }
 
   /// For one vector of particles, whose u, x and v at the end of the step are the first lanes.
@@ -114,42 +132,46 @@ struct Tuned<flow::Advect> {
   }
 };
 
+/// The two sums of the two corners of a row along x lie side by side, and are added to at once.
 template <>
 struct Tuned<flow::DepositHeat> {
   GODWIT_INLINE static void run(const flow::DepositHeat& kernel, const ParticleChunk& chunk) {
     using namespace flow;
-    chunk.fetch_next(position_column, 3);
-    chunk.fetch_next(temperature_column, 1);
     const GridView<std::int64_t, 2> sums = kernel.depositor.field_for(chunk.first);
-    // For each corner, a particle's two terms lie side by side, as their sums do.
-    alignas(Simd) std::array<std::array<std::int64_t, 2 * chunk_size>, 8> terms;
+    const double quanta = 1 / kernel.scale.quantum();  // a power of 2, so it may be applied early
+    alignas(Simd) std::array<double, 4 * chunk_size> along_x;
+    std::array<Lanes<double>, 4> rows;
     Lanes<std::int64_t> offsets;
     for_each_vector([&](int j) {
+      fetch_ahead(chunk, j, position_column, position_column + 1, position_column + 2,
+                  temperature_column);
       const Stencil<Simd> stencil(kernel.domain, chunk.positions(j));
       offsets.store(j, sums.offset(stencil.lowest));
+      unroll<4>([&](int r) { rows[r].store(j, row_weight(stencil.above, r % 2, r / 2) * quanta); });
       const Simd temperature = chunk.load(temperature_column, j) * kernel.per_top_temperature;
-      unroll<8>([&](int n) {
-        const auto term = [&](const Simd& amount) {
-          return kernel.scale.encode(share(stencil.above, n % 2, n / 2 % 2, n / 4, amount));
-        };
-        const SimdWhole weight = term(Simd(1.0));
-        const SimdWhole heat = term(temperature);
-        shuffle<first_pairs>(weight, heat).store_aligned(&terms[n][std::size_t{2} * j]);
-        shuffle<last_pairs>(weight, heat).store_aligned(&terms[n][2 * j + width]);
+      const Simd left = weight(stencil.above, 0, 0);
+      const Simd right = weight(stencil.above, 0, 1);
+      const auto weights = zip(left, right);
+      const auto heats = zip(left * temperature, right * temperature);
+      unroll<4>([&](int k) {
+        zip(weights[k / 2], heats[k / 2])[k % 2].store_aligned(&along_x[4 * j + k * width]);
       });
     });
     for (int j = 0; j < chunk_size; ++j) {
-      const Cell<std::int64_t> lowest{sums.values + offsets[j], {2, sums.next[1], sums.next[2]}};
+      const Cell<std::int64_t> lowest = sums.at(offsets[j]);
       fetch_later_layer(lowest);
-      unroll<8>([&](int n) {
-        add_pair(corner(lowest, n % 2, n / 2 % 2, n / 4).values, &terms[n][std::size_t{2} * j]);
+      const Four four = *reinterpret_cast<const Four*>(&along_x[std::size_t{4} * j]);
+      unroll<4>([&](int r) {
+        *reinterpret_cast<FourWhole*>(corner(lowest, 0, r % 2, r / 2).values) +=
+            std::bit_cast<FourWhole>(four * rows[r][j] + integer_shift) -
+            std::bit_cast<std::int64_t>(integer_shift);
       });
     }
   }
 
-  GODWIT_INLINE static void add_pair(std::int64_t* sums, const std::int64_t* terms) {
-    using Pair = std::int64_t __attribute__((vector_size(2 * sizeof(std::int64_t)), aligned(8)));
-    *reinterpret_cast<Pair*>(sums) += *reinterpret_cast<const Pair*>(terms);
+  /// The lanes a0, b0, a1, b1, and so on.
+  GODWIT_INLINE static std::array<Simd, 2> zip(const Simd& a, const Simd& b) {
+    return {shuffle<first_pairs>(a, b), shuffle<last_pairs>(a, b)};
   }
 };
 

@@ -41,11 +41,21 @@ GODWIT_INLINE auto interpolate(const Real3& above, const Value& value) {
   return mix(along_y(0), along_y(1), above[2]);
 }
 
-/// w times an amount: what a particle deposits on a corner.
+/// One of the three factors of w.
 template <class Real>
-GODWIT_INLINE Real share(const Vector3<Real>& above, int i, int j, int k, const Real& amount) {
-  const auto weight = [&](int d, int side) { return side == 0 ? 1.0 - above[d] : above[d]; };
-  return weight(2, k) * weight(1, j) * (weight(0, i) * amount);
+GODWIT_INLINE Real weight(const Vector3<Real>& above, int axis, int side) {
+  return side == 0 ? 1.0 - above[axis] : above[axis];
+}
+
+/// The factors that the two corners of a row along x have in common.
+template <class Real>
+GODWIT_INLINE Real row_weight(const Vector3<Real>& above, int j, int k) {
+  return weight(above, 2, k) * weight(above, 1, j);
+}
+
+/// w times an amount: what a particle deposits on a corner.
+GODWIT_INLINE double share(const Real3& above, int i, int j, int k, double amount) {
+  return row_weight(above, j, k) * (weight(above, 0, i) * amount);
 }
 
 /// Stokes drag and gravity, dv/dt = (u - v) / tau + g, solved exactly over a time t in which u is
