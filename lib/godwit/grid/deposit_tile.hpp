@@ -14,11 +14,11 @@ namespace godwit {
 /// A team's sums for a box of cells.
 template <int N>
 struct DepositTile {
-  /// Whether it has a cell, and the next one along each axis.
-  KOKKOS_FORCEINLINE_FUNCTION bool holds(const Real3& cell) const {
+  /// Whether it has a cell, and the next `reach` along each axis.
+  KOKKOS_FORCEINLINE_FUNCTION bool holds(const Real3& cell, int reach = 1) const {
     const auto along = [&](int d) {
       return sums.next[d] == 0 ||
-             all(cell[d] >= sums.stored.lower[d], cell[d] + 1 < sums.stored.upper[d]);
+             all(cell[d] >= sums.stored.lower[d], cell[d] + reach < sums.stored.upper[d]);
     };
     return all(along(0), along(1), along(2));
   }

@@ -23,13 +23,15 @@ struct Depositor {
     return field;
   }
 
-  /// The sums of a cell, whose indices are whole numbers, and of those just above it.
+  /// The sums of a cell, whose indices are whole numbers, and of up to `Reach` above it.
+  template <int Reach = 1>
   KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell) const {
     return field_for(i).at(sums.offset(cell));
   }
+  template <int Reach = 1>
   KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell,
                                                     const DepositTile<N>& tile) const {
-    return tile.holds(cell) ? tile.sums.at(tile.sums.offset(cell)) : at(i, cell);
+    return tile.holds(cell, Reach) ? tile.sums.at(tile.sums.offset(cell)) : at(i, cell);
   }
 
   GridView<std::int64_t, N> sums;
