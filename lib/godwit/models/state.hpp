@@ -92,6 +92,10 @@ class State {
     };
   }
 
+  /// In the place of that: shows `inspector` the leavers of each species before they are sent,
+  /// among which are those that a wall absorbs.
+  void inspect_leavers(Migration::Inspector inspector) { model_inspector_ = std::move(inspector); }
+
   /// After a step: gives back the memory that the particles and their messages no longer need.
   void trim();
 
