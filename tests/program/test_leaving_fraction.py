@@ -17,6 +17,9 @@ DRIFTS = {
     "absorbing walls": (4, {"domain.boundary": "absorb", "drift.speed": 4, "time.steps": 300}),
     "every wall": (6, {"domain.boundary": "[absorb, reflect, periodic]", "drift.speed": 1,
                        "drift.velocity": [0.7, 3, 0], "domain.ranks": [3, 2, 1]}),
+    "ends that differ": (6, {"domain.boundary": "[[reflect, absorb], [absorb, reflect], periodic]",
+                             "drift.speed": 1, "drift.velocity": [-0.7, 0.2, 0],
+                             "domain.ranks": [3, 2, 1]}),
     "a clump": (4, {"particles.distribution": "gaussian", "particles.sigma": [1.5, 3, 4],
                     "drift.speed": 0.5}),
 }

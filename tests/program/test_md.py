@@ -163,7 +163,7 @@ def test_a_long_step_fails_the_energy_check(godwit):
 @pytest.mark.parametrize("settings, status, message", [
     ({"md.cutoff": 3.4}, 2, "md.cutoff: is more than half the periodic box"),
     ({"md.density": 7}, 2, "md.density: is so high that the atoms overlap"),
-    ({"domain.boundary": "absorb"}, 2, "must be periodic or reflect"),
+    ({"domain.boundary": "[reflect, [reflect, absorb], reflect]"}, 2, "no wall may absorb"),
     ({"domain.cell_size": [1, 1, 1]}, 2, "which md.density sets"),
     ({"particles.count": 5}, 2, "md.density: has no effect"),
     ({"particles": "{count: 2e5, distribution: gaussian, sigma: [0, 0, 0]}", "md.density": "null",

@@ -6,7 +6,9 @@
 #include <limits>
 
 #include "godwit/comm/errors.hpp"
+#include "godwit/comm/hash.hpp"
 #include "godwit/config/parse.hpp"
+#include "godwit/io/mesh_file.hpp"
 #include "godwit/run/domain_settings.hpp"
 #include "godwit/run/same_problem.hpp"
 
@@ -123,12 +125,24 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input,
   const Section time = config.section("time", {"steps", "dt", "wall_limit"});
   problem.steps = time.integer("steps", {0, max_steps});
   if (time.has("wall_limit")) problem.wall_limit = time.duration("wall_limit");
-  const auto open_particles = [&](ParticleFileChoice& choice, const Domain& domain) {
-    choice.path = fs::absolute(fs::path(input.file_name).parent_path() / choice.path);
-    return problem.particle_file = std::make_shared<const ParticleFile>(comm, choice, domain);
+  const fs::path folder = fs::path(input.file_name).parent_path();
+  const auto note_input = [&](auto file) {
+    std::uint64_t& all = problem.input_fingerprint;
+    all = problem.input_files.empty() ? file->fingerprint() : hash(all, file->fingerprint());
+    problem.input_files.insert(file->path());
+    return file;
   };
-  problem.model = entry.read(
-      {config, time, box, problem.domain, static_cast<std::uint64_t>(seed), ranks, open_particles});
+  const auto open_mesh = [&](MeshFileChoice& choice, const Domain& domain) {
+    choice.path = fs::absolute(folder / choice.path);
+    return note_input(std::make_shared<const MeshFile>(comm, choice, domain));
+  };
+  const auto open_particles = [&](ParticleFileChoice& choice, const Domain& domain) {
+    choice.path = fs::absolute(folder / choice.path);
+    return problem.particle_file =
+               note_input(std::make_shared<const ParticleFile>(comm, choice, domain));
+  };
+  problem.model = entry.read({config, time, box, problem.domain, static_cast<std::uint64_t>(seed),
+                              ranks, open_particles, open_mesh});
   problem.domain = problem.model->domain().value_or(problem.domain);
   problem.exchange = read_exchange(config, *problem.model);
   problem.gpu = read_gpu(config);

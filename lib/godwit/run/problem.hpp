@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,10 @@ struct Problem {
   OutputSettings output;
   Expectations expected;
   std::shared_ptr<const ParticleFile> particle_file;
+  /// All files of particles or meshes that the model has opened, and a hash of what it has read
+  /// from them, which is 0 if there are none.
+  std::set<std::filesystem::path> input_files;
+  std::uint64_t input_fingerprint = 0;
 
   /// Whether something that is done every so many steps, and at the first and last, is due.
   bool due(std::int64_t step, std::int64_t every) const {

@@ -138,8 +138,8 @@ def config_point(study: Study, setup: Setup, ranks: int,
         raise InputError(f"{setup.program} check did not print a problem's size")
     nx, ny, nz, particles = map(int, size.groups())
     config = yaml.safe_load(text)
-    file = look_up(config, "particles.file", None)
-    stamp = Path(str(file)).stat().st_mtime_ns if file else None
+    files = [look_up(config, key, None) for key in ("particles.file", "flow.file")]
+    stamp = sum(Path(str(file)).stat().st_mtime_ns for file in files if file) or None
     variant = {key: label(value, look_up(config, key, value)) for key, value in choice.items()}
     return Point("", ranks, 1, variant, fingerprint(physics(config)), nx * ny * nz, particles,
                  text, command=[str(setup.program)]), [config, stamp]

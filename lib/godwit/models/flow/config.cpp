@@ -7,6 +7,9 @@
 #include <limits>
 #include <numeric>
 
+#include "godwit/comm/errors.hpp"
+#include "godwit/io/mesh_file.hpp"
+
 namespace godwit::flow {
 namespace {
 
@@ -30,11 +33,36 @@ Real3 read_vector(const Section& flow, std::string_view key, const Real3& fallba
   return vector;
 }
 
-VelocityField read_velocity(const Section& flow, const Domain& domain) {
-  using Kind = VelocityField::Kind;
-  const auto kind = static_cast<Kind>(flow.variant(
-      "field", {{"taylor-green", {}}, {"abc", {}}, {"rotation", {}}, {"uniform", {"direction"}}}));
-  const double speed = read(flow, "speed", Sign::not_negative, 1);
+using Kind = VelocityField::Kind;
+
+Kind read_kind(const Section& flow) {
+  const std::vector<Section::Variant> kinds{{"taylor-green", {}},
+                                            {"abc", {}},
+                                            {"rotation", {}},
+                                            {"uniform", {"direction"}},
+                                            {"file", {"file", "record", "iteration"}}};
+  if (flow.has("file") && !flow.has("field")) flow.text("field", "file");  // as the default
+  return static_cast<Kind>(flow.variant("field", kinds));
+}
+
+std::shared_ptr<const MeshFile> read_file(const Section& flow, const ModelInput& input) {
+  MeshFileChoice choice{.path = flow.path("file"),
+                        .iteration = {},
+                        .mesh = {flow.text("record", "velocity"), 3},
+                        .interpolate = true};
+  if (flow.has("iteration")) {
+    choice.iteration = flow.integer("iteration", {0, std::numeric_limits<std::int64_t>::max()});
+  }
+  try {
+    auto file = input.open_mesh(choice, input.domain);
+    flow.respell("file", choice.path);
+    return file;
+  } catch (const InputError& error) {
+    flow.refuse("file", error.what());
+  }
+}
+
+VelocityField read_formula(const Section& flow, Kind kind, double speed, const Domain& domain) {
   VelocityField field{kind, {}, domain};
   const Int3 cells = domain.box().upper;
   const auto flat_axes = std::ranges::count(cells, 1);
@@ -61,16 +89,32 @@ VelocityField read_velocity(const Section& flow, const Domain& domain) {
 Config::Config(const ModelInput& input) : source(input) {
   count = source.count();
   const Section flow = input.config.section(
-      "flow", {"field", "speed", "direction", "response_time", "gravity", "diffusivity",
-               "thermal_time", "heat_capacity_ratio", "particle_temperature", "fluid_temperature",
-               "wave_amplitude", "wave_mode", "ghost_width"});
-  read_motion(flow, input.domain);
+      "flow",
+      {"field", "speed", "direction", "file", "record", "iteration", "response_time", "gravity",
+       "diffusivity", "thermal_time", "heat_capacity_ratio", "particle_temperature",
+       "fluid_temperature", "wave_amplitude", "wave_mode", "ghost_width"});
+  read_field(flow, input);
+  read_motion(flow);
   read_heat(flow, input.domain);
   read_dt(input.time, input.domain);
 }
 
-void Config::read_motion(const Section& flow, const Domain& domain) {
-  velocity = read_velocity(flow, domain);
+void Config::read_field(const Section& flow, const ModelInput& input) {
+  const Kind kind = read_kind(flow);
+  speed = read(flow, "speed", Sign::not_negative, 1);
+  if (kind != Kind::file) {
+    velocity = read_formula(flow, kind, speed, input.domain);
+    return;
+  }
+  file = read_file(flow, input);
+  velocity = {kind, per_axis([&](int d) { return speed * file->largest(d); }), input.domain};
+  if (const double peak = std::ranges::max(velocity.peak); peak > largest_parameter) {
+    flow.refuse("file", fmt::format("gives a speed of {:.3g}, but the limit is {}", peak,
+                                    largest_parameter));
+  }
+}
+
+void Config::read_motion(const Section& flow) {
   response_time = read(flow, "response_time", Sign::not_negative, 0);
   gravity = read_vector(flow, "gravity", {});
   ghost_width = static_cast<int>(flow.integer("ghost_width", {1, 64}, 2));

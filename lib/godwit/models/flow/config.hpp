@@ -12,9 +12,13 @@ class Config : public Parameters {
   explicit Config(const ModelInput& input);
 
   Source source;
+  /// With `flow.field: file`, the fluid's velocity is this record times `speed`.
+  std::shared_ptr<const MeshFile> file;
+  double speed = 0;
 
  private:
-  void read_motion(const Section& flow, const Domain& domain);
+  void read_field(const Section& flow, const ModelInput& input);
+  void read_motion(const Section& flow);
   void read_heat(const Section& flow, const Domain& domain);
   void read_dt(const Section& time, const Domain& domain);
   /// The most that a particle's speed can be along each axis, up to a time.

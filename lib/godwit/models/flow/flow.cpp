@@ -1,7 +1,9 @@
 // The flow model's start, diagnostics and checks. Its step is in step.cpp.
 #include <limits>
 
+#include "godwit/comm/errors.hpp"
 #include "godwit/comm/reduction.hpp"
+#include "godwit/io/mesh_file.hpp"
 #include "godwit/models/builtin_models.hpp"
 #include "godwit/models/chunks.hpp"
 #include "godwit/models/flow/config.hpp"
@@ -22,6 +24,27 @@ enum : std::uint8_t {
   max_speed,
   quantity_count
 };
+
+/// Collective. Takes the fluid's velocity from the file, and gives it to particles that were drawn.
+void start_from_file(const Config& config, const State& state) {
+  const auto field = state.fields[velocity_field].view();
+  state.comm.agree<InputError>([&] { config.file->load(field, state.block, config.speed); });
+  if (!config.source.drawn()) return;
+  state.fill_ghosts();
+  const auto fluid = field.grid<3>();
+  const Domain domain = state.domain;
+  const Columns particles = state.species[0].columns();
+  for_each_independent(
+      "flow: start with the fluid's velocity", state.species[0].size(),
+      KOKKOS_LAMBDA(std::int64_t index) {
+        const Stencil<double> stencil(domain, particles.position(index));
+        const Cell<double> lowest = fluid.at(fluid.offset(stencil.lowest));
+        for (int d = 0; d < 3; ++d) {
+          particles(velocity_column + d, index) = interpolate(
+              stencil.above, [&](int i, int j, int k) { return corner(lowest, i, j, k)[d]; });
+        }
+      });
+}
 
 class Flow final : public Model {
  public:
@@ -46,18 +69,19 @@ class Flow final : public Model {
   }
 
   Hints hints() const override {
-    return {.cell_cost = 0.2,
-            .scratch_bytes_per_cell = Step::bytes_per_cell(),
-            .scratch_bytes_per_particle = Sorter::bytes_per_particle,
-            .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
-                          p_.top_speed[2] * p_.dt / 2},
-            .particle_time = 12,
-            .move_at =
-                [this](const Real3& position) {
-                  const Real3 fluid = p_.velocity.at(position);
-                  return per_axis([&](int d) { return fluid[d] * p_.dt; });
-                },
-            .step_can_rebalance = true};
+    Hints hints{.cell_cost = 0.2,
+                .scratch_bytes_per_cell = Step::bytes_per_cell(),
+                .scratch_bytes_per_particle = Sorter::bytes_per_particle,
+                .mean_move = {p_.top_speed[0] * p_.dt / 2, p_.top_speed[1] * p_.dt / 2,
+                              p_.top_speed[2] * p_.dt / 2},
+                .particle_time = 12,
+                .step_can_rebalance = true};
+    if (p_.file) return hints;
+    hints.move_at = [this](const Real3& position) {
+      const Real3 fluid = p_.velocity.at(position);
+      return per_axis([&](int d) { return fluid[d] * p_.dt; });
+    };
+    return hints;
   }
 
   std::optional<Real3> longest_move() const override {
@@ -109,6 +133,7 @@ class Flow final : public Model {
           for (int d = 0; d < 3; ++d) velocity(cell, d) = u[d];
           temperature(cell) = mean + amplitude * exact::sin_turns(turns);
         });
+    if (p_.file) start_from_file(p_, state);
 
     std::array<Tally, quantity_count> terms;
     measure(state, terms);

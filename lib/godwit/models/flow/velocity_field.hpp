@@ -8,9 +8,9 @@
 namespace godwit::flow {
 
 /// The fluid's velocity as a formula. It only sets up the grid and the particles; steps
-/// interpolate the grid.
+/// interpolate the grid. Of a field from a file, only `peak` is known here.
 struct VelocityField {
-  enum class Kind : std::uint8_t { taylor_green, abc, rotation, uniform };
+  enum class Kind : std::uint8_t { taylor_green, abc, rotation, uniform, file };
 
   GODWIT_INLINE Real3 at(const Real3& position) const {
     using exact::cos_turns;
