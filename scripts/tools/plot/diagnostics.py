@@ -8,7 +8,8 @@ import numpy as np
 
 from ..cli import InputError
 from ..figures import literal, panels
-from .snapshot import Array
+from .page import Array, note_flat
+from .units import Units
 
 MAX_ROWS = 20_000
 
@@ -41,8 +42,10 @@ def wants_log_scale(name: str, values: Array) -> bool:
                 and positive.max() > positive.min() * (30 if "energy" in name else 1e5))
 
 
-def draw_diagnostics(columns: dict[str, Array]) -> Any:
-    names = [name for name in columns if name not in ("step", "time")]
+def draw_diagnostics(columns: dict[str, Array], units: Units) -> Any:
+    """A column that never changes is left out, unless none does."""
+    every = [name for name in columns if name not in ("step", "time")] or ["time"]
+    names = [name for name in every if np.ptp(columns[name]) != 0] or every
     figure, all_axes = panels(len(names), 4, 3.2, 2.3)
     for axes, name in zip(all_axes, names):
         values, title = columns[name], name
@@ -52,6 +55,7 @@ def draw_diagnostics(columns: dict[str, Array]) -> Any:
             axes.set_yscale("log", nonpositive="mask")
         axes.plot(columns["time"], values, marker="." if len(values) < 30 else "", linewidth=1.2)
         axes.set_title(literal(title), pad=14)  # above the scale's power of ten
-        axes.set_xlabel("time")
+        axes.set(xlabel=units.label("time"), ylabel=units.of(name))
         axes.grid(True)
+    note_flat(figure, [f"{name} = {columns[name][0]:.10g}" for name in every if name not in names])
     return figure

@@ -7,16 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from ..cli import InputError, excerpt, suggest
-from .snapshot import Array, Snapshot, open_snapshot
+from .page import Array
+from .snapshot import Snapshot, open_snapshot
+from .units import Units
 from .view import View
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
+    record: str  # by which --range names it
     of_particles: bool
     values: dict[str, Array]  # one image or some curves, by the record that each shows
-    velocities: Array = None  # the edges of the rows of a phase space
+    phase: tuple[str, ...] = ()  # the two components of a phase space
+    edges: tuple[Array, ...] = ()  # of its bins
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """What it has in common with the same panel of another step."""
+        return self.title, *self.phase
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Scene:
     title: str
     panels: list[Panel]
     blocks: tuple[Array, Array]
+    units: Units
 
 
 def choose_records(snapshot: Snapshot, wanted: list[str] | None) -> list[str]:
@@ -41,17 +51,21 @@ def panels_of(snapshot: Snapshot, view: View, record: str) -> Iterator[Panel]:
     line = len(view.shown) == 1
     if record in snapshot.species:
         density = snapshot.density(record, view.shown, view.layers)
-        yield Panel(f"{record} in a cell", True, {record: density})
-        if line and (velocity := snapshot.velocity_record(record)):
-            velocities, counts = snapshot.phase_space(record, view.shown[0])
-            yield Panel(f"{record} in phase space", True, {velocity: counts}, velocities)
+        yield Panel(f"{record} in a cell", record, True, {record: density})
+        for names in view.phases:
+            phase = tuple(path for name in names if (path := snapshot.coordinate(record, name)))
+            if len(phase) == 2:
+                edges, counts = snapshot.phase_space(record, phase, view.layers)
+                yield Panel(f"{record} in phase space", "phase", True, {record: counts}, phase,
+                            tuple(edges))
         return
     parts = {component: snapshot.field(component, view.shown, view.plane)
              for component in snapshot.components(record)}
     if line or len(parts) == 1:
-        yield Panel(record, False, parts)
+        yield Panel(record, record, False, parts)
     else:
-        yield Panel(f"|{record}|", False, {record: np.linalg.norm(list(parts.values()), axis=0)})
+        yield Panel(f"|{record}|", record, False,
+                    {record: np.linalg.norm(list(parts.values()), axis=0)})
 
 
 def read_scene(path: Path, view: View, records: list[str]) -> Scene:
@@ -60,4 +74,4 @@ def read_scene(path: Path, view: View, records: list[str]) -> Scene:
                   for panel in panels_of(snapshot, view, record)]
         count = len(snapshot.blocks()[0])
         blocks = f", {count} block{'s' * (count > 1)}" if count else ""  # A vacuum records none.
-        return Scene(snapshot.title + blocks, panels, view.blocks(snapshot))
+        return Scene(snapshot.title + blocks, panels, view.blocks(snapshot), snapshot.units)

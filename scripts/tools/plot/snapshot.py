@@ -11,10 +11,12 @@ import numpy as np
 import yaml
 
 from ..cli import InputError
+from .page import Array
+from .units import Units
 
-Array = Any
 CHUNK = 1 << 19  # particles read at a time
 MAX_BINS = 512  # along an axis
+POSITION = [f"position/{name}" for name in "xyz"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Axis:
     cells: int
     lower: float
     upper: float
+    periodic: bool = False
 
     @property
     def cell_size(self) -> float:
@@ -46,13 +49,19 @@ class Axis:
         return np.clip((positions - self.lower) // self.cell_size, 0, self.cells - 1).astype(int)
 
 
+def axes_of(domain: dict[str, Any]) -> tuple[Axis, ...]:
+    """From that section of a resolved config."""
+    periodic = [kind == "periodic" for kind in domain["boundary"]]
+    return tuple(map(Axis, "xyz", domain["cells"], domain["lower"], domain["upper"], periodic))
+
+
 class Snapshot:
     def __init__(self, file: Any) -> None:
         (step, iteration), = file["data"].items()
         text = file.attrs["godwitConfig"]
         config = yaml.safe_load(text.decode() if isinstance(text, bytes) else text)
-        domain = config["domain"]
-        self.axes = tuple(map(Axis, "xyz", domain["cells"], domain["lower"], domain["upper"]))
+        self.axes = axes_of(config["domain"])
+        self.units = Units(config["model"])
         self.title = f"{config['model']}, step {step}, time {iteration.attrs['time']:.6g}"
         self.id_stride = int(config["output"].get("id_stride", 1))
         self.species: dict[str, Any] = dict(iteration.get("particles", {}))
@@ -79,37 +88,50 @@ class Snapshot:
         for first in range(0, len(datasets[0]), CHUNK):
             yield [dataset[first:first + CHUNK] for dataset in datasets]
 
+    def inside(self, positions: Sequence[Array], layers: Sequence[range]) -> Array:
+        """Which of some particles are in the layers of cells."""
+        cells = [axis.cell_of(values) for axis, values in zip(self.axes, positions)]
+        return np.all([(c >= r.start) & (c < r.stop) for c, r in zip(cells, layers)], axis=0)
+
     def density(self, species: str, shown: Sequence[int], layers: Sequence[range]) -> Array:
         """Particles in a cell, as a mean over the `layers` of each axis that is not shown."""
         widths = [np.diff(self.axes[d].cuts) for d in shown]
         counts = np.zeros([len(width) for width in widths])
-        for positions in self.chunks(species, [f"position/{name}" for name in "xyz"]):
-            cells = [axis.cell_of(values) for axis, values in zip(self.axes, positions)]
-            inside = np.all([(c >= r.start) & (c < r.stop) for c, r in zip(cells, layers)], axis=0)
-            bins = [cells[d][inside] // self.axes[d].stride for d in shown]
+        for positions in self.chunks(species, POSITION):
+            inside = self.inside(positions, layers)
+            bins = [self.axes[d].cell_of(positions[d][inside]) // self.axes[d].stride
+                    for d in shown]
             flat = np.ravel_multi_index(bins, counts.shape)
             counts += np.bincount(flat, minlength=counts.size).reshape(counts.shape)
         depth = np.prod([float(len(r)) for d, r in enumerate(layers) if d not in shown])
         area = np.outer(*widths) if len(shown) == 2 else widths[0]
         return (counts * self.id_stride / (area * depth)).T
 
-    def velocity_record(self, species: str) -> str | None:
-        names = ("velocity", "proper_velocity")
-        return next((name for name in names if name in self.species[species]), None)
+    def coordinate(self, species: str, name: str) -> str | None:
+        """The component for a name such as x or vx, if the species has it."""
+        records = ("velocity", "proper_velocity") if name[0] == "v" else ("position",)
+        paths = (f"{record}/{name[-1]}" for record in records)
+        return next((path for path in paths if path in self.species[species]), None)
 
-    def phase_space(self, species: str, d: int) -> tuple[Array, Array]:
-        """The edges of bins of velocity, and the particles by those bins and by position."""
-        axis = self.axes[d]
-        records = [f"position/{axis.name}", f"{self.velocity_record(species)}/{axis.name}"]
-        ends = [end for v, in self.chunks(species, records[1:]) for end in (v.min(), v.max())]
+    def bins(self, species: str, component: str) -> tuple[Array, Array]:
+        """The edges of a component's bins, and the number of cells in each."""
+        if component in POSITION:
+            axis = self.axes[POSITION.index(component)]
+            return axis.edges, np.diff(axis.cuts)
+        ends = [end for v, in self.chunks(species, [component]) for end in (v.min(), v.max())]
         low, high = min(ends, default=0), max(ends, default=0)
         margin = max(0.02 * (high - low), 1e-3 * abs(high)) or 1
-        edges = np.linspace(low - margin, high + margin, 129)
-        bins: Any = (edges, axis.edges)
-        counts = np.zeros((len(edges) - 1, len(axis.edges) - 1))
-        for x, v in self.chunks(species, records):
-            counts += np.histogram2d(v, x, bins)[0]
-        return edges, counts * self.id_stride / np.diff(axis.cuts)
+        return np.linspace(low - margin, high + margin, 129), np.ones(128)
+
+    def phase_space(self, species: str, components: Sequence[str],
+                    layers: Sequence[range]) -> tuple[list[Array], Array]:
+        """The edges of bins of two components, and the particles in those bins and the `layers`."""
+        edges, cells = zip(*(self.bins(species, component) for component in components))
+        counts = np.zeros([len(each) for each in cells])
+        for *positions, a, b in self.chunks(species, [*POSITION, *components]):
+            inside = self.inside(positions, layers)
+            counts += np.histogram2d(a[inside], b[inside], edges)[0]
+        return list(edges), (counts * self.id_stride / np.outer(*cells)).T
 
     def field(self, component: str, shown: Sequence[int], plane: Sequence[int]) -> Array:
         """The first cell of each bin, at the `plane` cell of each axis that is not shown."""

@@ -1,11 +1,13 @@
 """Which axes a picture shows, and where it cuts the others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..cli import InputError
-from .snapshot import Array, Axis, Snapshot
+from .page import Array
+from .snapshot import Axis, Snapshot
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class View:
     shown: list[int]  # one or two axes
     plane: list[int]  # on each axis, the cell whose fields and blocks are drawn
     layers: list[range]  # on each axis, the cells whose particles are counted
+    phases: list[tuple[str, str]]  # the coordinates of each phase space, such as x and vx
 
     def blocks(self, snapshot: Snapshot) -> tuple[Array, Array]:
         """The lower and upper corners, on the shown axes, of the blocks that meet the plane."""
@@ -35,18 +38,25 @@ class View:
         return ""
 
 
-def choose_view(snapshot: Snapshot, along: str | None, at: float | None,
-                depth: float | None) -> View:
+def shape_of(shown: Sequence[Axis]) -> float:
+    """A panel's height over its width: the domain's, unless that would make a sliver."""
+    lengths = [axis.upper - axis.lower for axis in shown]
+    return min(max(lengths[1] / lengths[0], 0.4), 1.6) if len(lengths) == 2 else 0.6
+
+
+def choose_view(snapshot: Snapshot, along: str | None, at: float | None, depth: float | None,
+                phases: list[tuple[str, str]] | None = None) -> View:
     axes = snapshot.axes
     long = [d for d in range(3) if axes[d].cells > 1] or [0]
     plane, layers = [axis.cells // 2 for axis in axes], [range(axis.cells) for axis in axes]
     if len(long) < 3:
         if along or at is not None or depth is not None:
             raise InputError(f"--axis, --at and --depth cut a 3-D run; this one is {len(long)}-D")
-        return View(axes, long, plane, layers)
+        name = max((axes[d] for d in long), key=lambda axis: axis.cells).name
+        return View(axes, long, plane, layers, [(name, f"v{name}")] if phases is None else phases)
 
     def looking_along(d: int) -> View:
-        return View(axes, [other for other in long if other != d], plane, layers)
+        return View(axes, [other for other in long if other != d], plane, layers, phases or [])
 
     d = "xyz".index(along) if along else min(
         (2, 1, 0), key=lambda d: (axes[d].cells, -len(looking_along(d).blocks(snapshot)[0])))
