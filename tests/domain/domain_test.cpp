@@ -142,6 +142,12 @@ TEST_CASE("boundaries act over any distance", "[serial]") {
   CHECK(folded(Boundary::reflect, 1.5) == std::pair(2.5, true));
   CHECK(folded(Boundary::reflect, -3) == std::pair(5.0, false));
   CHECK(folded(Boundary::absorb, 7) == std::pair(7.0, false));
+  CHECK(folded(Boundary::reflect_absorb, 1.5) == std::pair(2.5, true));
+  CHECK(folded(Boundary::reflect_absorb, -3) == std::pair(7.0, true));
+  CHECK(folded(Boundary::reflect_absorb, 6) == std::pair(6.0, false));
+  CHECK(folded(Boundary::absorb_reflect, 6) == std::pair(std::nextafter(6.0, 0.0), true));
+  CHECK(folded(Boundary::absorb_reflect, 11) == std::pair(1.0, true));
+  CHECK(folded(Boundary::absorb_reflect, 1.5) == std::pair(1.5, false));
 }
 
 }  // namespace godwit::test

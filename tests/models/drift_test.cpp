@@ -13,8 +13,8 @@ particles: {count: 2000}
 }  // namespace
 
 TEST_CASE("drift passes its checks with every boundary, near and far", "[models]") {
-  for (const std::string boundary :
-       {"periodic", "reflect", "absorb", "[absorb, reflect, periodic]"}) {
+  for (const std::string boundary : {"periodic", "reflect", "absorb", "[absorb, reflect, periodic]",
+                                     "[[reflect, absorb], [absorb, reflect], periodic]"}) {
     for (const std::string speed : {"0", "0.02", "1", "1e4"}) {
       CAPTURE(boundary, speed);
       CHECK(failed_checks(
@@ -72,7 +72,8 @@ TEST_CASE("particles start in their box or clump, as many as were expected", "[m
       {"particles.distribution=box", "particles.lower=[-1, 1, 0]", "particles.upper=[0.5, 2, 0]"});
   CHECK(box_mean == Approx(1.5).epsilon(0.01));
   CHECK(box_deviation == Approx(1 / std::sqrt(12)).epsilon(0.01));
-  for (const std::string boundary : {"periodic", "absorb"}) {
+  for (const std::string boundary :
+       {"periodic", "absorb", "[[absorb, reflect], reflect, reflect]"}) {
     const auto [mean, deviation] =
         moments({"particles.distribution=gaussian", "particles.center=[-0.8, 2, 0.2]",
                  "particles.sigma=[0.7, 0.4, 0.1]", "domain.boundary=" + boundary});

@@ -122,6 +122,16 @@ flow: {speed: 0, response_time: 10, gravity: [0, 0, -0.1]}
     for (const Particle& p : after(600, 0.5, field)) CHECK((p.x[2] == 0 && p.v[2] == 0));
   }
 
+  // The second particle reaches the ceiling, and the first only the floor.
+  for (const auto& [ends, steps, id] :
+       {std::tuple("[reflect, absorb]", 60, 0), std::tuple("[absorb, reflect]", 16, 1)}) {
+    const auto left =
+        after(steps, 0.5, fmt::format("domain.boundary=[reflect, reflect, {}]", ends));
+    const Particle between_mirrors = after(steps, 0.5)[id];
+    REQUIRE(left.size() == 1);
+    CHECK((left[0].x == between_mirrors.x && left[0].v == between_mirrors.v));
+  }
+
   // In solid rotation the force changes from place to place, and this particle hits a wall.
   const auto swung = [](int steps) {
     return only_particle(

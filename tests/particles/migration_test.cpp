@@ -103,8 +103,10 @@ void step_serially(const Domain& domain, std::vector<Particle>& list) {
     for (int d = 0; d < 3; ++d) {
       const Axis& axis = domain[d];
       p.x[d] += p.v[d];
-      while (axis.boundary != absorb && !axis.contains(p.x[d])) {
+      while (!axis.contains(p.x[d])) {
         const bool below = p.x[d] < axis.lower;
+        if (axis.boundary == absorb || axis.boundary == (below ? absorb_reflect : reflect_absorb))
+          break;
         if (axis.boundary == periodic) {
           p.x[d] += below ? axis.length : -axis.length;
         } else {
@@ -123,7 +125,8 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
           "[particles]") {
   for (const auto& boundary :
        {std::array{periodic, periodic, periodic}, std::array{reflect, periodic, reflect},
-        std::array{periodic, reflect, absorb}}) {
+        std::array{periodic, reflect, absorb},
+        std::array{reflect_absorb, periodic, absorb_reflect}}) {
     const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66}, boundary);
     for (const int count : {0, 2, 3000}) {
       for (const int speed : {1, 20, 300}) {

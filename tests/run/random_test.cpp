@@ -69,7 +69,8 @@ struct RandomProblem {
 
   void draw_particles(Dice& dice) {
     set("domain.boundary", Dice::list(per_axis([&](int) {
-          return dice.of({"periodic", "periodic", "reflect", "absorb"});
+          return dice.of({"periodic", "periodic", "periodic", "reflect", "absorb",
+                          "[reflect, absorb]", "[absorb, reflect]"});
         })));
     set("particles.count", dice.of({"0", "3", "500", "4000"}));
     const auto part = [&](double least, double most) {
