@@ -17,6 +17,14 @@ namespace {
 constexpr int failure = 1;
 constexpr int bad_input = 2;
 
+/// Only the main thread calls MPI. The one that writes files does not, so with Open MPI, which has
+/// such threads of its own and takes locks in every call at any higher level, the lowest serves.
+#ifdef OPEN_MPI
+constexpr int thread_level = godwit::one_thread ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED;
+#else
+constexpr int thread_level = MPI_THREAD_FUNNELED;
+#endif
+
 /// The one catch. An error that all ranks share is printed once. One rank's own ends the job,
 /// since the others would wait for that rank for ever.
 int execute_or_explain(int argc, char** argv, const std::vector<godwit::ModelEntry>& models,
@@ -46,9 +54,7 @@ int godwit::main(int argc, char** argv, const std::vector<ModelEntry>& models,
   godwit::catch_stop_signals();  // First, since a large job takes a while to start.
   godwit::h5::start();
   int provided = 0;
-  // Open MPI takes locks in every call at any higher level.
-  MPI_Init_thread(&argc, &argv, godwit::one_thread ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED,
-                  &provided);
+  MPI_Init_thread(&argc, &argv, thread_level, &provided);
   godwit::catch_stop_signals();  // MPICH has taken SIGUSR1 for itself.
   const int status = execute_or_explain(argc, argv, models, protocols);
   // A launcher kills the job when the first rank exits with an error, so all must have printed.

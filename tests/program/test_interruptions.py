@@ -152,7 +152,7 @@ def test_a_rank_that_runs_out_of_memory_ends_the_job(godwit):
 
 @pytest.mark.parametrize("rank, fault", [
     (0, "fallocate 1"), (0, "pwrite 1"), (0, "pwrite 3"), (0, "fallocate 2"), (1, "pwrite 1"),
-    (1, "pwrite 6"), (0, "fsync 1"), (1, "fsync 1"), (0, "fsync 2"), (0, "rename 1")])
+    (1, "spoil 6"), (0, "fsync 1"), (1, "fsync 1"), (0, "fsync 2"), (0, "rename 1")])
 def test_a_disk_that_fills_at_any_stage_of_a_write_loses_nothing(godwit, rank, fault):
     settings = {**SMALL, "checkpoint.every": 5, "checkpoint.keep": 1}
     godwit(*LATEST, settings={**settings, "time.steps": 5})

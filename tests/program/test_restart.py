@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import h5py
 import pytest
@@ -41,31 +40,17 @@ def test_empty_ranks_write_and_restart(godwit, config, count):
     godwit("compare", "out/snapshots/step_000004.h5", "again/snapshots/step_000004.h5", ranks=3)
 
 
-def has_romio():
-    """Open MPI names its ROMIO by version, and may be built without it. Other MPIs have only it."""
-    return not shutil.which("ompi_info") or "io: romio" in subprocess.run(
-        ["ompi_info"], capture_output=True, text=True).stdout
-
-
-@pytest.mark.parametrize("library", ["ompio", "^ompio"], ids=["ompio", "romio"])
-def test_uneven_blocks_are_written_whole_by_either_mpi_io(godwit, library):
-    if library != "ompio" and not has_romio():
-        pytest.skip("this Open MPI was built without ROMIO")
-    out = "a: " + "/".join(["long & é" * 10] * 4)  # ROMIO trips on a colon, OMPIO on the length.
-    settings = {**SAVING, "domain.cells": [50, 47, 23], "time.dt": "null", "output.dir": f"'{out}'"}
-    godwit(CONFIGS / FLOW, ranks=3, settings=settings, env={"OMPI_MCA_io": library})
+@pytest.mark.parametrize("background", ["on", "off"])
+def test_uneven_blocks_of_a_large_mesh_are_written_whole(godwit, background):
+    """Each rank's share takes several requests, and comes from every block."""
+    out = "a: " + "/".join(["long & é" * 10] * 4)
+    settings = {"domain.cells": [130, 97, 71], "time.dt": "null", "particles.count": 1000,
+                "time.steps": 3, "checkpoint.every": 2, "output.background": background,
+                "output.dir": f"'{out}'"}
+    godwit(CONFIGS / FLOW, ranks=3, settings=settings)
     digest = godwit.report(out)["digest"]
-    assert "Restarted at step 25" in godwit(CONFIGS / FLOW, *LATEST, settings=settings).stdout
+    godwit(CONFIGS / FLOW, "--restart", f"{out}/checkpoints/step_000002.h5", settings=settings)
     assert godwit.report(out)["digest"] == digest
-
-
-def test_a_mesh_is_written_whole_by_several_aggregators(godwit):
-    godwit.run("vortex.yaml", ranks=3, settings={
-        "domain.cells": [230, 190, 210], "time.dt": "null", "particles.count": 1000,
-        "time.steps": 0, "checkpoint.every": 1}, env={
-        "OMPI_MCA_io_ompio_num_aggregators": "2", "OMPI_MCA_fbtl_posix_write_datasieving": "1"})
-    assert godwit.steps("out/checkpoints") == [0]
-    shutil.rmtree(godwit.folder / "out")
 
 
 def test_a_clump_is_balanced_before_it_is_read_back(godwit):

@@ -1,17 +1,22 @@
 // Preloaded into a job, this makes the disk seem full to one rank from a chosen moment on.
 // GODWIT_FAULT="1 pwrite 3" fails rank 1's third such call on a checkpoint, and all later ones.
-// The calls "reserve" and "lock" fail as on a file system that lacks them, and "send" ends the rank
-// at a synchronous send. In each message of the protocol nbx, "flip" changes a bit of the given
-// word, "drop" leaves out that many bytes, and "divert" sends it that many ranks further on.
+// "spoil" changes a byte of those writes instead, and "stall" makes them wait while the working
+// folder has a file of that name. "all slow 50" makes every rank's disk write 50 MB/s. "all count
+// 1" prints each read and write of a file of steps, and "all nfs 1" also makes it seem to be on
+// NFS. The calls "reserve" and "lock" fail as on a file system that lacks them, and "send" ends the
+// rank at a synchronous send. In each message of the protocol nbx, "flip" changes a bit of the
+// given word, "drop" leaves out that many bytes, and "divert" sends it that many ranks further on.
 //
 // As a Kokkos Tools library, it prints each region and each kernel's launch.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <mpi.h>
-#include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -19,6 +24,7 @@
 #include <filesystem>
 #include <sstream>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -38,7 +44,7 @@ int first_to_fail(const std::string& call) {
   std::string chosen;
   int first = 0;
   fault >> rank >> chosen >> first;
-  return rank == own_rank() && chosen == call ? first : 0;
+  return (rank == own_rank() || rank == "all") && chosen == call ? first : 0;
 }
 
 bool fails(const std::string& call, const std::string& path) {
@@ -49,10 +55,34 @@ bool fails(const std::string& call, const std::string& path) {
   return true;
 }
 
-bool fails(const std::string& call, int file) {
+std::string path_of(int file) {
   std::error_code closed;
-  return fails(call,
-               std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed));
+  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed);
+}
+
+bool fails(const std::string& call, int file) {
+  return first_to_fail(call) > 0 && fails(call, path_of(file));
+}
+
+bool is_file_of_steps(int file) {
+  const std::string folder = std::filesystem::path(path_of(file)).parent_path().filename();
+  return folder == "checkpoints" || folder == "snapshots";
+}
+
+void note(const char* call, int file, std::size_t bytes) {
+  if (first_to_fail("count") + first_to_fail("nfs") == 0 || !is_file_of_steps(file)) return;
+  std::printf("\nio: %s %s %zu\n", own_rank().c_str(), call, bytes);
+  std::fflush(stdout);
+}
+
+/// Takes as long as a slow disk would for so many bytes.
+void delay(int file, std::size_t bytes) {
+  if (const int rate = first_to_fail("slow"); rate > 0 && is_file_of_steps(file)) {
+    std::this_thread::sleep_for(std::chrono::microseconds(bytes / rate));
+  }
+  if (first_to_fail("stall") == 0 || !is_file_of_steps(file)) return;
+  while (std::filesystem::exists("stall"))
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 template <class Function>
@@ -82,19 +112,40 @@ int fcntl(int file, int command, ...) {
     errno = ENOSYS;
     return -1;
   }
+  if (command == F_SETFL && first_to_fail("nfs") > 0 && is_file_of_steps(file)) {
+    if ((reinterpret_cast<std::uintptr_t>(argument) & O_DIRECT) != 0) note("direct", file, 0);
+    return 0;  // A local disk would want its requests aligned.
+  }
   return real(fcntl, "fcntl")(file, command, argument);
 }
 
+int fstatfs(int file, struct statfs* disk) noexcept {
+  const int status = real(fstatfs, "fstatfs")(file, disk);
+  if (first_to_fail("nfs") > 0 && is_file_of_steps(file)) disk->f_type = NFS_SUPER_MAGIC;
+  return status;
+}
+
+ssize_t pread(int file, void* data, size_t bytes, off_t offset) {
+  note("read", file, bytes);
+  return real(pread, "pread")(file, data, bytes, offset);
+}
+
+ssize_t pread64(int file, void* data, size_t bytes, off64_t offset) {
+  return pread(file, data, bytes, offset);
+}
+
 ssize_t pwrite(int file, const void* data, size_t bytes, off_t offset) {
+  note("write", file, bytes);
+  delay(file, bytes);
+  if (fails("spoil", file)) {
+    const auto wrong = static_cast<char>(~*static_cast<const char*>(data));
+    return real(pwrite, "pwrite")(file, &wrong, 1, offset);  // The caller goes on with the rest.
+  }
   return fails("pwrite", file) ? -1 : real(pwrite, "pwrite")(file, data, bytes, offset);
 }
 
 ssize_t pwrite64(int file, const void* data, size_t bytes, off64_t offset) {
   return pwrite(file, data, bytes, offset);
-}
-
-ssize_t pwritev(int file, const iovec* parts, int count, off_t offset) {
-  return fails("pwrite", file) ? -1 : real(pwritev, "pwritev")(file, parts, count, offset);
 }
 
 int fsync(int file) { return fails("fsync", file) ? -1 : real(fsync, "fsync")(file); }

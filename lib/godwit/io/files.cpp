@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -46,6 +48,37 @@ void File::write(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size()) fail(errno);
 }
 
+void File::write_at(std::int64_t offset, std::span<const std::byte> bytes) {
+  for (std::int64_t done = 0; done < std::ssize(bytes);) {
+    const ssize_t more =
+        pwrite(fileno(file_.get()), &bytes[done], bytes.size() - done, offset + done);
+    if (more == 0) fail(EIO);
+    if (more < 0 && errno != EINTR) fail(errno);
+    if (more > 0) done += more;
+  }
+}
+
+bool File::read_at(std::int64_t offset, std::span<std::byte> bytes) {
+  for (std::int64_t done = 0; done < std::ssize(bytes);) {
+    const ssize_t more =
+        pread(fileno(file_.get()), &bytes[done], bytes.size() - done, offset + done);
+    if (more == 0) return false;
+    if (more < 0 && errno != EINTR) {
+      throw std::system_error(errno, std::generic_category(), "cannot read " + path_.string());
+    }
+    if (more > 0) done += more;
+  }
+  return true;
+}
+
+// Linux's NFS client, unlike a local file system, takes direct requests of any alignment.
+void File::bypass_nfs_cache() {
+  const int descriptor = fileno(file_.get());
+  struct statfs disk{};
+  if (fstatfs(descriptor, &disk) != 0 || disk.f_type != NFS_SUPER_MAGIC) return;
+  if (fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_DIRECT) != 0) fail(errno);
+}
+
 void File::back_up(std::int64_t bytes) {
   if (std::fseek(file_.get(), -bytes, SEEK_END) != 0) fail(errno);
 }
@@ -84,8 +117,6 @@ bool File::try_lock() {
   // Some parallel file systems have no locks, and give another error.
   return fcntl(fileno(file_.get()), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
-
-fs::path File::short_path() const { return fmt::format("/proc/self/fd/{}", fileno(file_.get())); }
 
 void File::restore() {
   if (fs::exists(path_)) return;

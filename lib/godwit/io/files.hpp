@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,13 @@ class File {
   File(fs::path path, const char* mode);
 
   void write(std::string_view text);
+  /// One request each, as a rule, that passes the stream's buffer by. `read_at` returns false if
+  /// the file ends too soon.
+  void write_at(std::int64_t offset, std::span<const std::byte> bytes);
+  bool read_at(std::int64_t offset, std::span<std::byte> bytes);
+  /// On NFS, makes those two go straight to the server. A client otherwise writes back whole pages
+  /// from its cache, and so undoes what another node has written to the same page.
+  void bypass_nfs_cache();
   /// Moves back from the end, so that the next write replaces the last bytes.
   void back_up(std::int64_t bytes);
   void flush();
@@ -30,8 +38,6 @@ class File {
   void reserve(std::int64_t bytes);
   /// Locks the file until it is closed. Returns false if another process holds the lock.
   bool try_lock();
-  /// A short name for the open file or folder, valid in this process until it is closed.
-  fs::path short_path() const;
   /// If the path has been removed, writes all of the file there again. The mode must be "a+".
   void restore();
 

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <stdexcept>
 #include <system_error>
@@ -69,9 +68,6 @@ void require_filters(hid_t dataset) {
 }  // namespace
 
 void start() {
-  // OMPIO's data sieving rewrites the gaps between one aggregator's rows, without a lock, and so
-  // undoes another's writes (open-mpi/ompi#12718, seen in 4.1.4). MPI-IO has no hint for it.
-  setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", /*replace=*/1);
   H5dont_atexit();
   check(H5open());
 }
@@ -111,12 +107,6 @@ Handle open_file(const std::filesystem::path& path) {
   const Handle access = file_access();
   check(H5Pset_sieve_buf_size(access, 1 << 12));  // Or each short read of a sample fetches 64 KiB.
   return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
-}
-
-Handle open_shared_file(const Communicator& comm, const std::string& name) {
-  const Handle access = file_access();
-  check(H5Pset_fapl_mpio(access, comm.get(), MPI_INFO_NULL));
-  return Handle(H5Fopen(name.c_str(), H5F_ACC_RDWR, access));
 }
 
 Handle create_group(hid_t parent, const std::string& path) {
@@ -191,10 +181,9 @@ void read(hid_t dataset, const Slab& slab, hid_t type, void* values) {
   }
 }
 
-void write(hid_t dataset, const Slab& slab, hid_t type, const void* values, bool collective) {
-  const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
-  if (collective) check(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
-  check(H5Dwrite(dataset, type, make_space(slab.count), select(dataset, slab), transfer, values));
+void write(hid_t dataset, const Slab& slab, hid_t type, const void* values) {
+  check(
+      H5Dwrite(dataset, type, make_space(slab.count), select(dataset, slab), H5P_DEFAULT, values));
 }
 
 void set_attribute(hid_t object, const std::string& name, hid_t type, const Shape& shape,

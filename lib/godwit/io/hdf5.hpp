@@ -24,7 +24,6 @@ struct Slab {
 
 /// Call it before MPI starts. HDF5 then does not clean up at exit or in `MPI_Finalize`, where it
 /// crashes if a file has failed to close. Every handle has an owner, so nothing is left to clean.
-/// It also turns off data sieving in Open MPI's MPI-IO, which corrupts collective writes.
 void start();
 
 /// Throws HDF5's own account of what went wrong, if `status` is negative.
@@ -48,12 +47,10 @@ class Handle {
   hid_t id_;
 };
 
-/// Creating and opening a file in this way is not collective. A new file has a checksum on all of
-/// its structure.
+/// Creating and opening a file is not collective. A new file has a checksum on all of its
+/// structure.
 Handle create_file(const std::filesystem::path& path);
 Handle open_file(const std::filesystem::path& path);
-/// Collective. Opens a file that exists for writing, through MPI-IO.
-Handle open_shared_file(const Communicator& comm, const std::string& name);
 
 /// Creating a group or a dataset also creates the missing groups above it.
 Handle create_group(hid_t parent, const std::string& path);
@@ -74,8 +71,7 @@ Shape shape(hid_t dataset);
 
 /// If the dataset needs a compression filter that is not installed, the error names the filter.
 void read(hid_t dataset, const Slab& slab, hid_t type, void* values);
-void write(hid_t dataset, const Slab& slab, hid_t type, const void* values,
-           bool collective = false);
+void write(hid_t dataset, const Slab& slab, hid_t type, const void* values);
 
 template <class T>
 hid_t type_of() {

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "godwit/comm/partition.hpp"
+#include "godwit/io/requests.hpp"
 
 namespace godwit {
 namespace {
@@ -37,8 +37,7 @@ Box longest_box(const Box& grid, std::int64_t index, std::int64_t end) {
 }  // namespace
 
 int requests_for(std::int64_t values) {
-  const auto of = [&](std::int64_t length) { return (values + length - 1) / length; };
-  return static_cast<int>(std::max(std::clamp<std::int64_t>(of(1 << 18), 1, 4), of(1 << 23)));
+  return static_cast<int>(1 + (values - 1) / request_length({values, 1}));
 }
 
 MeshShare::MeshShare(const Decomposition& blocks, int rank, int part, int parts)

@@ -1,5 +1,6 @@
-// A block's rows lie scattered over a mesh's dataset. So each rank writes one stretch of the
-// dataset, its share, and exchanges the cells with the ranks whose blocks hold them.
+// Two-phase I/O for writing: each rank writes one stretch of a mesh's dataset, its share, and gets
+// the cells from the ranks whose blocks hold them. Unlike a `MeshRun`, which reads by blocking
+// hops, it copies whole rows and sends them directly, so that they can travel while steps go on.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +11,7 @@
 
 namespace godwit {
 
-/// How many requests a rank makes for so many consecutive values of a dataset. It is four at most,
-/// unless a request would then exceed 64 MiB, and one for up to 2 MiB.
+/// How many requests a rank makes for so many consecutive values of a dataset; at least one.
 int requests_for(std::int64_t values);
 
 /// A rank's share of a grid's cells, or one of several equal parts of it, and who holds them.
@@ -27,8 +27,8 @@ struct MeshShare {
   /// It does not communicate.
   MeshShare(const Decomposition& blocks, int rank, int part, int parts);
 
-  /// Calls `visit(index in the overlap, index in the share, length)` for each row of one of
-  /// `in_share`.
+  /// Calls `visit(index in the overlap, index in the grid less first, length)` for each of an
+  /// overlap's rows.
   template <class Visit>
   void for_each_row(const Overlap& overlap, const Visit& visit) const {
     for (std::int64_t k = 0; k < overlap.count;) {

@@ -18,9 +18,10 @@ bool chosen(const std::optional<std::vector<std::string>>& names, const std::str
 /// Creates a record, and calls `create(parent, name, component)` for each component's object.
 template <class Create>
 h5::Handle create_record(hid_t parent, const std::string& name, int components,
-                         const Dimension& dimension, const Create& create, double time_offset = 0) {
+                         const Dimension& dimension, const Create& create, double time_offset = 0,
+                         double unit = 1) {
   for (int c = 0; c < components; ++c) {
-    h5::set_number(create(parent, component_path(name, components, c), c), "unitSI", 1.0);
+    h5::set_number(create(parent, component_path(name, components, c), c), "unitSI", unit);
   }
   h5::Handle record = h5::open(parent, name);
   h5::set_numbers(record, "unitDimension", dimension);
@@ -31,6 +32,15 @@ h5::Handle create_record(hid_t parent, const std::string& name, int components,
 auto datasets(hid_t type, const h5::Shape& shape) {
   return [=](hid_t parent, const std::string& name, int /*component*/) {
     return h5::create_dataset(parent, name, type, shape);
+  };
+}
+
+auto constants(double value, std::uint64_t count) {
+  return [=](hid_t parent, const std::string& name, int /*component*/) {
+    h5::Handle constant = h5::create_group(parent, name);
+    h5::set_number(constant, "value", value);
+    h5::set_numbers(constant, "shape", std::array{count});
+    return constant;
   };
 }
 
@@ -45,7 +55,8 @@ h5::Handle create_list(hid_t parent, const std::string& name, const std::vector<
 void lay_out_root(hid_t file, const std::string& version) {
   std::array<char, 32> date{};
   const std::time_t now = std::time(nullptr);
-  std::strftime(date.data(), date.size(), "%F %T %z", std::localtime(&now));
+  std::tm local{};
+  std::strftime(date.data(), date.size(), "%F %T %z", localtime_r(&now, &local));
   h5::set_text(file, "openPMD", "1.1.0");
   h5::set_number(file, "openPMDextension", std::uint32_t{0});
   h5::set_text(file, "basePath", "/data/%T/");
@@ -96,13 +107,7 @@ void lay_out_species(hid_t group, const Species& species, const Selection& selec
   const auto reals = datasets(H5T_NATIVE_DOUBLE, {count});
   create_record(group, "id", 1, {}, datasets(H5T_NATIVE_UINT64, {count}));
   create_record(group, "position", 3, dimension::length, reals);
-  create_record(group, "positionOffset", 3, dimension::length,
-                [&](hid_t parent, const std::string& name, int) {
-                  h5::Handle constant = h5::create_group(parent, name);
-                  h5::set_number(constant, "value", 0.0);
-                  h5::set_numbers(constant, "shape", std::array{count});
-                  return constant;
-                });
+  create_record(group, "positionOffset", 3, dimension::length, constants(0, count));
   for (const Attribute& attribute : species.attributes) {
     if (!selection.has_attribute(attribute.name)) continue;
     create_record(group, attribute.name, attribute.components, attribute.dimension, reals,
@@ -110,24 +115,71 @@ void lay_out_species(hid_t group, const Species& species, const Selection& selec
   }
 }
 
-void lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain) {
-  const h5::Handle record = create_record(
+void lay_out_derived(hid_t group, const Species& species, const DerivedRecord& derived,
+                     std::uint64_t count, double dt) {
+  const auto source = std::ranges::find(species.attributes, derived.attribute, &Attribute::name);
+  const h5::Handle record =
+      source == species.attributes.end()
+          ? create_record(group, derived.name, 1, derived.dimension,
+                          constants(derived.factor, count), 0, derived.unit)
+          : create_record(group, derived.name, source->components, derived.dimension,
+                          datasets(H5T_NATIVE_DOUBLE, {count}), source->steps_ahead * dt,
+                          derived.unit);
+  // The weighting is that of a macroparticle, and all else is that of one real particle.
+  h5::set_number(record, "macroWeighted", std::uint32_t{derived.name == "weighting" ? 1U : 0U});
+  h5::set_number(record, "weightingPower", 1.0);
+  h5::set_number(record, derived_mark, std::uint32_t{1});
+}
+
+/// The axes that have several cells, from z to x.
+std::vector<int> long_axes(const Domain& domain) {
+  std::vector<int> axes{2, 1, 0};
+  std::erase_if(axes, [&](int d) { return domain[d].cells == 1; });
+  return axes;
+}
+
+h5::Handle lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain,
+                        const std::vector<int>& axes) {
+  const auto list = [&](const auto& value) {
+    std::vector<decltype(value(0))> values(axes.size());
+    std::ranges::transform(axes, values.begin(), value);
+    return values;
+  };
+  const h5::Shape shape = list([&](int d) { return static_cast<hsize_t>(domain[d].cells); });
+  h5::Handle record = create_record(
       group, mesh.name, mesh.components, mesh.dimension,
       [&](hid_t parent, const std::string& name, int component) {
         const Real3 place = mesh.places.empty() ? Real3{0.5, 0.5, 0.5} : mesh.places.at(component);
-        h5::Handle dataset =
-            h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE, slab_of(domain.box()).count);
-        h5::set_numbers(dataset, "position", Real3{place[2], place[1], place[0]});
+        h5::Handle dataset = h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE, shape);
+        h5::set_numbers(dataset, "position", list([&](int d) { return place[d]; }));
         return dataset;
       });
+  const std::vector<char> labels = list([](int d) { return "xyz"[d]; });
   h5::set_text(record, "geometry", "cartesian");
   h5::set_text(record, "dataOrder", "C");
-  h5::set_letters(record, "axisLabels", "zyx");
-  h5::set_numbers(record, "gridSpacing",
-                  Real3{domain[2].cell_size(), domain[1].cell_size(), domain[0].cell_size()});
-  h5::set_numbers(record, "gridGlobalOffset",
-                  Real3{domain[2].lower, domain[1].lower, domain[0].lower});
+  h5::set_letters(record, "axisLabels", {labels.begin(), labels.end()});
+  h5::set_numbers(record, "gridSpacing", list([&](int d) { return domain[d].cell_size(); }));
+  h5::set_numbers(record, "gridGlobalOffset", list([&](int d) { return domain[d].lower; }));
   h5::set_number(record, "gridUnitSI", 1.0);
+  return record;
+}
+
+void lay_out_meshes(hid_t file, const Frame& frame) {
+  if (frame.meshes.empty() && frame.derived.meshes.empty()) return;
+  const std::vector<std::string> paths = frame.meshes_paths();
+  const auto relative = [&](const std::string& path) {
+    return path.substr(frame.base_path().size());
+  };
+  h5::set_text(file, "meshesPath", relative(paths.back()));
+  if (paths.size() > 1) h5::set_text(file, "godwitMeshesPath", relative(paths.front()));
+  for (const std::string& path : paths) {
+    const auto axes = path == paths.front() ? std::vector{2, 1, 0} : long_axes(frame.domain);
+    const h5::Handle group = h5::create_group(file, path);
+    for (const Mesh& mesh : frame.meshes) lay_out_mesh(group, mesh, frame.domain, axes);
+    for (const Mesh& mesh : frame.derived.meshes) {
+      h5::set_number(lay_out_mesh(group, mesh, frame.domain, axes), derived_mark, std::uint32_t{1});
+    }
+  }
 }
 
 }  // namespace
@@ -160,19 +212,9 @@ h5::Slab slab_of(const Box& box) {
   return slab;
 }
 
-std::int64_t Frame::data_bytes() const {
-  std::int64_t values = 0;
-  for (std::size_t s = 0; s < species.size(); ++s) {
-    int columns = first_attribute_column + (selection.for_xdmf ? 1 : 0);
-    for (const Attribute& attribute : species[s].attributes) {
-      if (selection.has_attribute(attribute.name)) columns += attribute.components;
-    }
-    values += columns * static_cast<std::int64_t>(std::reduce(counts[s].begin(), counts[s].end()));
-  }
-  for (const Mesh& mesh : meshes) {
-    if (selection.has_mesh(mesh.name)) values += mesh.components * domain.box().volume();
-  }
-  return values * std::int64_t{sizeof(double)};
+std::vector<std::string> Frame::meshes_paths() const {
+  std::vector<std::string> paths{base_path() + "meshes/"};
+  return paths;
 }
 
 std::int64_t Frame::structure_bytes() const {
@@ -181,8 +223,8 @@ std::int64_t Frame::structure_bytes() const {
   constexpr std::int64_t component_bytes = 1 << 10;
   std::int64_t components = 0;
   for (const Species& each : species) components += each.columns();
-  return annotation_bytes + std::ssize(config) + component_bytes * components +
-         group_bytes * (1 + std::ssize(species) + std::ssize(meshes)) +
+  return std::ssize(config) + component_bytes * components +
+         group_bytes * (1 + std::ssize(species) + std::ssize(meshes) + std::ssize(derived.meshes)) +
          patch_bytes * blocks.ranks() * std::ssize(species);
 }
 
@@ -201,24 +243,19 @@ void lay_out_frame(hid_t file, const Frame& frame) {
     const h5::Handle group = h5::create_group(iteration, "particles/" + species.name);
     const std::uint64_t count = std::reduce(counts[s].begin(), counts[s].end());
     lay_out_species(group, species, selection, count, frame.dt);
-    if (selection.for_xdmf && count > 0) {
-      const std::string position = base + "particles/" + species.name + "/position/";
+    for (const DerivedRecord& record : frame.derived.records[s]) {
+      lay_out_derived(group, species, record, count, frame.dt);
+    }
+    if (selection.for_viewers && count > 0) {
+      const std::string position = frame.species_path(species) + "position/";
       h5::create_dataset(file, vertices_path(species.name), H5T_NATIVE_INT64, {count});
       h5::create_view(file, points_path(species.name),
                       {position + 'x', position + 'y', position + 'z'}, count);
     }
     lay_out_patches(group, frame, counts[s]);
   }
-  if (std::any_of(frame.meshes.begin(), frame.meshes.end(),
-                  [&](const Mesh& mesh) { return selection.has_mesh(mesh.name); })) {
-    h5::set_text(file, "meshesPath", "meshes/");
-    const h5::Handle group = h5::create_group(iteration, "meshes");
-    for (const Mesh& mesh : frame.meshes) {
-      if (selection.has_mesh(mesh.name)) lay_out_mesh(group, mesh, frame.domain);
-    }
-  }
+  lay_out_meshes(file, frame);
   h5::set_text(file, "godwitConfig", frame.config);
-  if (frame.annotate) frame.annotate(file);
 }
 
 }  // namespace godwit

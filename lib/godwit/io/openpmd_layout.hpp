@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "godwit/domain/decomposition.hpp"
 #include "godwit/domain/domain.hpp"
 #include "godwit/grid/field.hpp"
+#include "godwit/io/derived.hpp"
 #include "godwit/io/hdf5.hpp"
 #include "godwit/particles/particles.hpp"
 
@@ -21,16 +21,22 @@ struct Selection {
   bool has_mesh(const std::string& name) const;
 
   std::optional<std::vector<std::string>> attributes;  // all, if there is no list
-  std::optional<std::vector<std::string>> meshes;
+  std::optional<std::vector<std::string>> meshes;      // those of the state, if there is no list
   std::uint64_t id_stride = 1;  // one particle in about so many, chosen by its id
-  bool for_xdmf = false;        // whether to add `vertices_path` and `points_path`
+  /// Whether to add what viewers need: derived records, `vertices_path`, `points_path`, and a copy
+  /// of the meshes without the axes of one cell.
+  bool for_viewers = false;
 };
 
 /// All of a step's file but the values of its records. It owns copies of what it describes.
 struct Frame {
   std::string base_path() const { return "/data/" + std::to_string(step) + '/'; }
-  /// The size of the records' values, and a bound on the size of everything else.
-  std::int64_t data_bytes() const;
+  std::string species_path(const Species& of) const {
+    return base_path() + "particles/" + of.name + '/';
+  }
+  /// The groups that each hold all meshes, with a slash at the end.
+  std::vector<std::string> meshes_paths() const;
+  /// A bound on the size of everything but the records' values.
   std::int64_t structure_bytes() const;
 
   std::int64_t step;
@@ -38,14 +44,13 @@ struct Frame {
   Domain domain;
   Decomposition blocks;
   std::vector<Species> species;
-  std::vector<std::vector<std::uint64_t>> counts;  // of particles, by species and then by rank
-  std::vector<Mesh> meshes;
+  /// Of particles, by species and then by rank. Only the first rank needs them.
+  std::vector<std::vector<std::uint64_t>> counts;
+  std::vector<Mesh> meshes;  // those that are selected
+  Derived derived;           // likewise, and with a list for each species
   Selection selection;
   std::string config;
   std::string version;  // of the program
-  /// Adds further attributes to the file's root, of about `annotation_bytes`.
-  std::function<void(hid_t file)> annotate{};
-  std::int64_t annotation_bytes = 0;
 };
 
 /// Creates a frame's groups, attributes and unwritten datasets. It is not collective.

@@ -2,31 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <random>
-#include <tuple>
+#include <stdexcept>
 #include <utility>
 
-#include "godwit/comm/errors.hpp"
 #include "godwit/comm/hash.hpp"
 
 namespace godwit {
 namespace {
 
-void create(const fs::path& partial, std::int64_t bytes,
-            const std::function<void(hid_t)>& lay_out) {
-  create_folder(partial.parent_path());
-  remove_partials(partial.parent_path());
-  // HDF5 may crash after a write has failed, so a full disk must show before it is involved.
-  File(partial, "w").reserve(bytes);
-  h5::Handle file = h5::create_file(partial);  // This gives the space up again.
-  lay_out(file);
-  file.close();
-  File(partial, "r+").reserve(static_cast<std::int64_t>(fs::file_size(partial)));
-}
-
 /// A sum, so that the loop vectorises. Each term depends on the value's place.
-std::uint64_t checksum(const std::vector<double>& values) {
+std::uint64_t checksum(std::span<const double> values) {
   constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;  // spreads a place over all bits
   std::uint64_t sum = 0;
   for (std::size_t k = 0; k < values.size(); ++k) {
@@ -37,118 +25,75 @@ std::uint64_t checksum(const std::vector<double>& values) {
 
 }  // namespace
 
-SharedFile::SharedFile(const Communicator& comm, fs::path path, std::int64_t data_bytes,
-                       std::int64_t structure_bytes, const std::function<void(hid_t)>& lay_out)
-    : comm_(&comm),
-      path_(std::move(path)),
-      // OMPIO names a semaphore after the file, which no other job on the node may share.
-      partial_(partial_path(path_, comm.broadcast(fmt::format("-{:x}", std::random_device()())))),
-      data_bytes_(data_bytes) {
-  together([&] {
-    if (comm.rank() == 0) create(partial_, data_bytes + structure_bytes, lay_out);
-  });
-  // MPI-IO gets a short name for the folder. OMPIO overruns a buffer on a path of about 250
-  // characters, and ROMIO takes whatever precedes a colon for the name of a file system.
-  together([&] { folder_.emplace(partial_.parent_path(), "r"); });
-  together([&] {
-    const fs::path name = folder_->short_path() / partial_.filename();
-    handles_ = std::make_unique<Handles>(Handles{h5::open_shared_file(comm, name), {}});
-  });
+void SharedFile::name_partial(std::uint64_t number) {
+  partial_ = partial_path(plan_.path, fmt::format("-{:x}", number));
 }
 
-SharedFile::~SharedFile() {
-  if (!handles_) return;
-  // This rank alone has thrown, and is about to end the job. Closing would wait for the others.
-  std::ignore = handles_.release();
-  std::error_code ignored;
-  fs::remove(partial_, ignored);
-}
-
-std::string SharedFile::not_written() const {
-  return fmt::format("{} ({} bytes) was not written", path_.string(), data_bytes_);
-}
-
-void SharedFile::together(const std::function<void()>& work) const {
-  try {
-    comm_->agree<SharedError>([&] {
-      try {
-        work();
-      } catch (const std::exception& error) {
-        throw std::runtime_error(fmt::format("on rank {}, {}", comm_->rank(), error.what()));
-      }
-    });
-  } catch (const SharedError& error) {
-    std::error_code ignored;
-    if (comm_->rank() == 0) fs::remove(partial_, ignored);
-    throw SharedError(not_written() + ": " + error.what());
+void SharedFile::create(std::uint64_t digest, std::span<std::uint64_t> layout) {
+  // A new name each time: an NFS client may still take an old one for the file that it once named.
+  layout[0] = std::random_device()();
+  name_partial(layout[0]);
+  create_folder(partial_.parent_path());
+  remove_partials(partial_.parent_path());
+  // HDF5 may crash after a write has failed, so a full disk must show before it is involved.
+  File(partial_, "w").reserve(plan_.data_bytes + plan_.structure_bytes);
+  h5::Handle file = h5::create_file(partial_);  // This gives the space up again.
+  plan_.lay_out(file, digest);
+  for (std::size_t k = 0; k < plan_.datasets.size(); ++k) {
+    layout[1 + k] = H5Dget_offset(h5::open(file, plan_.datasets[k]));  // none, if it is empty
   }
+  file.close();
+  File(partial_, "r+").reserve(static_cast<std::int64_t>(fs::file_size(partial_)));
 }
 
-void SharedFile::defer_error(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const std::exception&) {
-    if (!first_error_) first_error_ = std::current_exception();
-  }
+void SharedFile::set_layout(std::span<const std::uint64_t> layout) {
+  name_partial(layout[0]);
+  offsets_.assign(layout.begin() + 1, layout.end());
 }
 
-void SharedFile::write(Piece piece) {
-  const std::size_t size = piece.values.size();
-  bool out_of_step = false;
-  defer_error([&] {
-    auto& [file, datasets] = *handles_;
-    if (!datasets.contains(piece.dataset)) {
-      datasets.emplace(piece.dataset, h5::open(file, piece.dataset));
-    }
-    if (size == 0 && !piece.collective) return;
-    const h5::Handle& dataset = datasets.at(piece.dataset);
-    piece.values.reserve(1);  // HDF5 wants an address even for no values.
-    out_of_step = piece.collective && comm_->size() > 1;
-    h5::write(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), piece.values.data(),
-              piece.collective);
-    out_of_step = false;
-  });
-  // HDF5 leaves a collective write that fails before it has made all of its own collective calls,
-  // so this rank can never meet the others again.
-  if (out_of_step) {
-    try {
-      std::rethrow_exception(first_error_);
-    } catch (const std::exception& error) {
-      throw std::runtime_error(
-          fmt::format("{}: on rank {}, {}", not_written(), comm_->rank(), error.what()));
-    }
+File SharedFile::open(const char* mode) const {
+  File file(partial_, mode);
+  file.bypass_nfs_cache();
+  return file;
+}
+
+void SharedFile::write(const Piece& piece) {
+  if (piece.values.empty()) return;
+  const auto dataset = static_cast<std::size_t>(std::ranges::find(plan_.datasets, piece.dataset) -
+                                                plan_.datasets.begin());
+  if (dataset == offsets_.size() || offsets_[dataset] == HADDR_UNDEF) {
+    throw std::logic_error(fmt::format("{} has no place in the file", piece.dataset));
   }
-  if (size > 0) written_.push_back({piece.dataset, piece.slab, size, checksum(piece.values)});
+  if (!file_) file_ = open("r+");
+  const auto offset = static_cast<std::int64_t>(offsets_[dataset] + piece.first * sizeof(double));
+  written_.push_back({dataset, offset, piece.values.size(), checksum(piece.values)});
+  file_->write_at(offset, std::as_bytes(piece.values));
+}
+
+void SharedFile::sync() {
+  if (std::optional<File> file = std::exchange(file_, std::nullopt)) file->sync();
 }
 
 void SharedFile::verify() const {
-  const h5::Handle file = h5::open_file(partial_);
-  std::vector<double> stored;
+  if (written_.empty()) return;
+  File file = open("r");
+  std::vector<double> buffer(std::ranges::max(written_, {}, &Written::size).size);
   for (const Written& piece : written_) {
-    stored.resize(piece.size);
-    const h5::Handle dataset = h5::open(file, piece.dataset);
-    h5::read(dataset, piece.slab, h5::Handle(H5Dget_type(dataset)), stored.data());
-    if (checksum(stored) != piece.checksum) {
-      throw std::runtime_error(piece.dataset + " does not read back as it was written");
+    const auto stored = std::span(buffer).first(piece.size);
+    if (file.read_at(piece.offset, std::as_writable_bytes(stored)) &&
+        checksum(stored) == piece.checksum) {
+      continue;
     }
+    throw std::runtime_error(plan_.datasets[piece.dataset] +
+                             " does not read back as it was written");
   }
 }
 
-WriteTimes SharedFile::finish() {
-  handles_->datasets.clear();
-  defer_error([&] { h5::check(H5Fflush(handles_->file, H5F_SCOPE_GLOBAL)); });  // Close won't sync.
-  defer_error([&] { handles_->file.close(); });
-  handles_.reset();
-  together([&] {
-    if (first_error_) std::rethrow_exception(first_error_);
-  });
-  const Stopwatch verifying;
-  together([&] { verify(); });
-  const double verifying_seconds = verifying.seconds();
-  together([&] {
-    if (comm_->rank() == 0) publish(partial_, path_);
-  });
-  return {watch_.seconds() - verifying_seconds, verifying_seconds};
+void SharedFile::publish() const { godwit::publish(partial_, plan_.path); }
+
+void SharedFile::discard() const noexcept {
+  std::error_code not_there;
+  fs::remove(partial_, not_there);
 }
 
 }  // namespace godwit

@@ -1,30 +1,27 @@
+// One HDF5 file that all ranks write. Only the first rank calls HDF5, to lay the file out. The
+// others never read its structure: they write raw bytes at the offsets that it has found.
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <functional>
-#include <map>
-#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "godwit/device/phases.hpp"
 #include "godwit/io/files.hpp"
 #include "godwit/io/hdf5.hpp"
 
 namespace godwit {
 
-/// A slab of a dataset of 8-byte values that this rank writes. All ranks name the same datasets in
-/// the same order, with an empty slab if need be.
+/// Consecutive values of a dataset of 8-byte values, which are written in one request.
 struct Piece {
-  std::string dataset;
-  h5::Slab slab;
-  /// Whether all ranks write a piece of this dataset together.
-  bool collective;
-  /// A host copy of the values' bits.
-  std::vector<double> values;
+  std::string_view dataset;
+  std::int64_t first;
+  std::span<const double> values;  // their bits
 };
+using PieceSink = std::function<void(const Piece&)>;
 
 struct WriteTimes {
   WriteTimes& operator+=(const WriteTimes& more) {
@@ -32,60 +29,75 @@ struct WriteTimes {
     verifying += more.verifying;
     return *this;
   }
+  double total() const { return writing + verifying; }
 
   double writing = 0;
   double verifying = 0;
 };
 
-/// One HDF5 file that all ranks write, and that gets its name only if it is whole. Every call is
-/// collective. If anything fails on any rank, the constructor or `finish` throws `SharedError` on
-/// all, and nothing is left behind. Only a rank whose collective write fails throws an error of its
-/// own instead, which must end the job.
+/// What a file is to hold. The functions are called in their order here, and those that are marked
+/// as optional may be empty.
+struct FilePlan {
+  fs::path path;
+  std::vector<std::string> datasets{};  // that pieces go to; the same list on all ranks
+  std::int64_t data_bytes = 0;          // of those
+  std::int64_t structure_bytes = 0;     // a bound on the rest
+
+  /// Optional. This rank's term of a sum modulo 2^64, which `lay_out` is given.
+  std::function<std::uint64_t()> digest_term{};
+  /// Optional, and on the first rank only.
+  std::function<void()> before{};
+  /// On the first rank only. Creates the file's structure, with contiguous datasets.
+  std::function<void(hid_t file, std::uint64_t digest)> lay_out{};
+  /// Hands over this rank's pieces.
+  std::function<void(const PieceSink&)> pieces{};
+  /// Optional, and on the first rank only, once the file has its name.
+  std::function<void(const WriteTimes&)> after{};
+};
+
+/// One rank's work on a file. It does not communicate; `FileWriter` keeps the ranks in step.
 class SharedFile {
  public:
-  /// The first rank reserves the disk space, and calls `lay_out` to create the file's structure.
-  SharedFile(const Communicator& comm, fs::path path, std::int64_t data_bytes,
-             std::int64_t structure_bytes, const std::function<void(hid_t file)>& lay_out);
-  SharedFile(const SharedFile&) = delete;
-  SharedFile& operator=(const SharedFile&) = delete;
-  ~SharedFile();
+  explicit SharedFile(FilePlan plan) : plan_(std::move(plan)) {}
 
-  /// Writes through parallel HDF5, and keeps only a checksum of the values.
-  void write(Piece piece);
+  const FilePlan& plan() const { return plan_; }
+  /// The length of the list that `create` fills: a number that names the partial file, then the
+  /// offset of each dataset.
+  std::size_t layout_words() const { return 1 + plan_.datasets.size(); }
 
-  /// Syncs the file. Each rank then reads its pieces back without MPI-IO, which can corrupt data
-  /// without an error, and the first rank renames the file.
-  WriteTimes finish();
+  /// On the first rank. Reserves the disk space, and lays the file out under a temporary name.
+  void create(std::uint64_t digest, std::span<std::uint64_t> layout);
+  void set_layout(std::span<const std::uint64_t> layout);
+
+  /// It keeps only a checksum of the values.
+  void write(const Piece& piece);
+  /// Returns when this rank's pieces are on the disk.
+  void sync();
+  /// Reads this rank's pieces back. Call it when all ranks have synced, so that it also finds what
+  /// another's write has spoilt.
+  void verify() const;
+
+  /// On the first rank. Gives the file its name.
+  void publish() const;
+  /// Removes the partial file, if there is one.
+  void discard() const noexcept;
 
  private:
-  /// The handles that are opened and closed collectively.
-  struct Handles {
-    h5::Handle file;
-    std::map<std::string, h5::Handle> datasets;
-  };
   struct Written {
-    std::string dataset;
-    h5::Slab slab;
+    std::size_t dataset;
+    std::int64_t offset;
     std::size_t size;
     std::uint64_t checksum;
   };
 
-  std::string not_written() const;
-  void together(const std::function<void()>& work) const;
-  /// Keeps an error for `finish`, since other ranks are waiting in the collective calls that
-  /// follow.
-  void defer_error(const std::function<void()>& work);
-  void verify() const;
+  void name_partial(std::uint64_t number);
+  File open(const char* mode) const;
 
-  const Communicator* comm_;
-  fs::path path_;
+  FilePlan plan_;
   fs::path partial_;
-  std::int64_t data_bytes_;
-  Stopwatch watch_;
-  std::optional<File> folder_;
-  std::unique_ptr<Handles> handles_;
+  std::vector<std::uint64_t> offsets_;
+  std::optional<File> file_;  // from the first piece until `sync`
   std::vector<Written> written_;
-  std::exception_ptr first_error_;
 };
 
 }  // namespace godwit

@@ -32,7 +32,16 @@ StepTable::StepTable(const fs::path& path, const std::string& header, const fs::
   file_ = File(path, "a+");
 }
 
+void StepTable::sync() {
+  {
+    const std::scoped_lock lock(*replacing_file_);
+    file_.restore();
+  }
+  file_.sync();  // The stream has its own lock, which is not held while the disk is awaited.
+}
+
 void StepTable::add_line(std::string_view line) {
+  const std::scoped_lock lock(*replacing_file_);
   file_.write(line);
   empty_ = false;
   if (since_flush_.seconds() > 1) {

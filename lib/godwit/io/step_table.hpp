@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -38,11 +40,9 @@ class StepTable {
     add_line(row);
   }
 
-  /// Returns when all rows are on the disk, even if the file has been removed meanwhile.
-  void sync() {
-    file_.restore();
-    file_.sync();
-  }
+  /// Returns when all rows are on the disk, even if the file has been removed meanwhile. One other
+  /// thread may call it while rows are added.
+  void sync();
 
  private:
   void add_line(std::string_view line);
@@ -50,6 +50,7 @@ class StepTable {
   bool empty_ = true;
   File file_;
   Stopwatch since_flush_;
+  std::unique_ptr<std::mutex> replacing_file_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace godwit

@@ -48,7 +48,10 @@ struct Group {
         "  <Geometry GeometryType=\"XYZ\">\n    {}\n  </Geometry>\n",
         count, item(vertices_path(species), "Int"), item(points_path(species), "Float"));
     for (const std::string& component : file->components(path)) {
-      if (!component.starts_with("position")) xml += attribute(component, "Node");
+      if (component.starts_with("position") || file->component(path, component).is_constant()) {
+        continue;
+      }
+      xml += attribute(component, "Node");
     }
     return xml;
   }

@@ -15,10 +15,13 @@ namespace godwit {
 /// one.
 inline constexpr std::uint32_t checkpoint_format = 1;
 
-/// Collective. A snapshot holds the records that the config selects. A checkpoint holds them all,
-/// and the digest, running sums and history that a restart needs.
-WriteTimes write_snapshot(const fs::path& path, const Problem& problem, const State& state);
-WriteTimes write_checkpoint(const fs::path& path, const Problem& problem, const State& state);
+class StateFiles;
+
+/// Collective. A checkpoint holds all records, and the digest, running sums and history that a
+/// restart needs.
+FilePlan plan_checkpoint(const fs::path& path, StateFiles& files);
+/// Collective. Writes one at once.
+void write_checkpoint(const fs::path& path, const Problem& problem, const State& state);
 
 /// The running sums of a state, by the names of their attributes.
 template <class AnyState>

@@ -19,7 +19,10 @@ void Output::on_first_rank(const std::function<void()>& work) const {
 }
 
 Output::Output(Simulation& simulation)
-    : simulation_(&simulation), problem_(&simulation.problem()), state_(&simulation.state()) {
+    : simulation_(&simulation),
+      problem_(&simulation.problem()),
+      state_(&simulation.state()),
+      background_(*problem_, *state_) {
   naming<InputError>(problem_->locate("output.dir"), [&] {
     on_first_rank<InputError>([&] {
       const OutputFolder& folder = folder_.emplace(problem_->output);
@@ -93,6 +96,8 @@ void Output::begin(const std::optional<fs::path>& checkpoint, double start_secon
     }
   }
 
+  prepare_background();
+
   int snapshots = 0;
   on_first_rank<SharedError>([&] {
     OutputFolder& folder = folder_.value();
@@ -117,8 +122,25 @@ void Output::begin(const std::optional<fs::path>& checkpoint, double start_secon
   sample_tracks();
   // A restart in place finds the snapshot of its first step there, if that step was due one.
   MPI_Bcast(&snapshots, 1, MPI_INT, 0, state_->comm.get());
-  if (settings.snapshot_every > 0 && snapshots == 0) snapshot();
-  if (!checkpoint && first_step_ == problem_->steps && checkpoint_due()) this->checkpoint();
+  write_files(settings.snapshot_every > 0 && snapshots == 0,
+              !checkpoint && first_step_ == problem_->steps && checkpoint_due());
+}
+
+// The files of a job's last step have no steps to overlap with, and need no copy.
+void Output::prepare_background() {
+  const OutputSettings& settings = problem_->output;
+  const auto due_before_the_end = [&](std::int64_t every) {
+    return every > 0 && (first_step_ / every + 1) * every < problem_->steps;
+  };
+  const bool snapshots = settings.snapshot_every > 0 && first_step_ < problem_->steps;
+  const bool checkpoints = due_before_the_end(settings.checkpoint_every);
+  if (settings.background == BackgroundOutput::off || !(snapshots || checkpoints)) return;
+  StateFiles files(*problem_, *state_);
+  if (snapshots) files.plan({}, settings.selection);
+  if (checkpoints) files.plan({}, {});
+  if (!background_.prepare(files.copy_words()) && folder_) {
+    say("Memory has no room for a copy of the state, so steps wait while files are written\n");
+  }
 }
 
 void Output::record(const Summary& summary) {
@@ -142,11 +164,13 @@ bool Output::checkpoint_due() const {
   return simulation_->stopped() || (every > 0 && problem_->due(state_->step, every));
 }
 
-// The checkpoint comes last, so that a restart from it finds all the other files of its step.
 void Output::write() {
   sample_tracks();
-  if (snapshot_due()) snapshot();
-  if (checkpoint_due()) checkpoint();
+  background_.progress();
+  if (checkpoint_in_background_ && background_.writer()->done()) {
+    checkpoint_time_ = {background_.writer()->times().total(), /*measured=*/true};
+  }
+  write_files(snapshot_due(), checkpoint_due());
 }
 
 void Output::sample_tracks() {
@@ -160,45 +184,81 @@ void Output::sample_tracks() {
 }
 
 void Output::sync_folder() {
-  on_first_rank<SharedError>([&] {
-    folder_.value().reclaim();
-    if (diagnostics_) diagnostics_->sync();
-    if (track_table_) track_table_->sync();
-  });
+  folder_.value().reclaim();
+  if (diagnostics_) diagnostics_->sync();
+  if (track_table_) track_table_->sync();
 }
 
-void Output::snapshot() {
-  on_first_rank<SharedError>([&] { folder_.value().reclaim(); });
-  const fs::path path = problem_->output.dir / snapshots_name / step_file_name(state_->step);
-  times_.snapshots += write_snapshot(path, *problem_, *state_);
-  on_first_rank<SharedError>([&] { index_.value().add(path); });
+fs::path Output::path_in(const char* subfolder) const {
+  return problem_->output.dir / subfolder / step_file_name(state_->step);
 }
 
-void Output::checkpoint() {
-  const Stopwatch watch;
+FilePlan Output::plan_snapshot(StateFiles& files) {
+  FilePlan plan = files.plan(path_in(snapshots_name), problem_->output.selection);
+  plan.before = [this] { folder_.value().reclaim(); };
+  plan.after = [this, path = plan.path](const WriteTimes&) { index_.value().add(path); };
+  return plan;
+}
+
+FilePlan Output::plan_checkpoint(StateFiles& files) {
   const std::int64_t step = state_->step;
-  sync_folder();
+  FilePlan plan = godwit::plan_checkpoint(path_in(checkpoints_name), files);
   // The record is saved first too, so that a kill leaves no checkpoint without its totals.
-  const Totals before = totals();
-  on_first_rank<SharedError>([&] {
+  plan.before = [this, step, so_far = totals(), stopping = simulation_->stopped()] {
+    sync_folder();
     OutputFolder& folder = folder_.value();
-    folder.record().totals[step] = before;
-    folder.record().stopping |= simulation_->stopped();
+    folder.record().totals[step] = so_far;
+    folder.record().stopping |= stopping;
     folder.save_record();
-  });
-  const fs::path path = problem_->output.dir / checkpoints_name / step_file_name(step);
-  const WriteTimes times = write_checkpoint(path, *problem_, *state_);
-  times_.checkpoints += times;
-  on_first_rank<SharedError>([&] {
+  };
+  plan.after = [this, step](const WriteTimes& times) {
     OutputFolder& folder = folder_.value();
     folder.reclaim();
-    folder.record().totals[step].files.checkpoints += times;
+    if (!checkpoint_in_background_) folder.record().totals[step].files.checkpoints += times;
     folder.prune_checkpoints(step);
-    folder.record().checkpoint_seconds = watch.seconds();
+    folder.record().checkpoint_seconds = times.total();
     folder.record().stopping = false;
     folder.save_record();
-  });
-  checkpoint_time_ = {watch.seconds(), /*measured=*/true};
+  };
+  return plan;
+}
+
+// The checkpoint comes last, so that a restart from it finds all the other files of its step.
+void Output::write_files(bool snapshot, bool checkpoint) {
+  if (!snapshot && !checkpoint) return;
+  finish_files();
+  const Stopwatch watch;
+  auto files = std::make_unique<StateFiles>(*problem_, *state_);
+  std::vector<FilePlan> plans;
+  if (snapshot) plans.push_back(plan_snapshot(*files));
+  if (checkpoint) plans.push_back(plan_checkpoint(*files));
+  if (!simulation_->done() && background_.make_room(files->copy_words())) {
+    checkpoint_in_background_ = checkpoint;
+    background_.start(std::move(files), std::move(plans));
+    times_.copying += watch.seconds();
+    return;
+  }
+  if (snapshot) times_.snapshots.writing += watch.seconds();
+  const auto write_now = [&](FilePlan& plan) {
+    FileWriter writer(state_->comm, {std::move(plan)});
+    writer.finish();
+    return writer.times();
+  };
+  if (snapshot) times_.snapshots += write_now(plans.front());
+  if (checkpoint) {
+    const WriteTimes times = write_now(plans.back());
+    times_.checkpoints += times;
+    checkpoint_time_ = {times.total(), /*measured=*/true};
+  }
+}
+
+void Output::finish_files() {
+  if (background_.writer() == nullptr) return;
+  const Stopwatch watch;
+  const WriteTimes times = background_.finish();
+  if (checkpoint_in_background_) checkpoint_time_ = {times.total(), /*measured=*/true};
+  (checkpoint_in_background_ ? times_.checkpoints : times_.snapshots).writing += watch.seconds();
+  checkpoint_in_background_ = false;
 }
 
 Totals Output::totals() const {
@@ -208,19 +268,15 @@ Totals Output::totals() const {
 }
 
 CheckpointTime Output::checkpoint_time() const {
-  if (checkpoint_time_) return *checkpoint_time_;
+  // A stop first waits for the files that are in the background.
+  const double files = background_.writer() != nullptr && !background_.writer()->done() ? 2 : 1;
+  if (checkpoint_time_) return {files * checkpoint_time_->seconds, checkpoint_time_->measured};
   // Until one has been timed: a slow disk for each rank, up to what a large file system gives.
   constexpr double bytes_per_second = 50e6;
   constexpr double most_disks = 100;
-  double words = 0;
-  for (const Particles& particles : state_->species) {
-    words += static_cast<double>(particles.size()) * particles.columns().count;
-  }
-  for (const Field<double>& field : state_->fields) {
-    words += static_cast<double>(field.view().values.size());
-  }
+  const auto bytes = static_cast<double>(state_words(*state_) * word_bytes);
   const double crowding = std::max(1.0, state_->comm.size() / most_disks);
-  return {words * sizeof(double) / bytes_per_second * crowding, /*measured=*/false};
+  return {files * bytes / bytes_per_second * crowding, /*measured=*/false};
 }
 
 void Output::write_text(const char* name, const std::string& part) const {
@@ -238,7 +294,7 @@ void Output::write_text(const char* name, const std::string& part) const {
 }
 
 void Output::write_report(const std::string& text) {
-  sync_folder();
+  on_first_rank<SharedError>([&] { sync_folder(); });
   if (problem_->output.timeline_steps > 0) write_text(timeline_name, timeline_part(*state_));
   if (problem_->output.traffic) write_text(traffic_name, traffic_part(*state_));
   on_first_rank<SharedError>([&] { replace_file(problem_->output.dir / report_name, text); });

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "godwit/io/shared_file.hpp"
 #include "godwit/io/xdmf.hpp"
+#include "godwit/run/background.hpp"
 #include "godwit/run/output_folder.hpp"
 #include "godwit/run/simulation.hpp"
 #include "godwit/run/stop.hpp"
@@ -38,8 +38,14 @@ class Output {
   /// Whether `write` will have more to do at this step than to sample the tracks.
   bool files_due() const { return snapshot_due() || checkpoint_due(); }
 
-  /// Writes what is due at the state's step. If files are, its summary must have been recorded.
+  /// Writes what is due at the state's step, or starts to. If files are, its summary must have been
+  /// recorded. In other steps it waits for no rank and no disk.
   void write();
+  /// Whether this rank has learnt that a write in the background has failed. The run should then
+  /// stop, for `finish_files` to say why. This call is not collective.
+  bool failed() const { return background_.writer() != nullptr && background_.writer()->failed(); }
+  /// Waits for the files in the background. If one has failed, all ranks throw `SharedError`.
+  void finish_files();
 
   /// Writes `report.yaml` from the first rank's `text`, and the timeline and traffic if wanted.
   void write_report(const std::string& text);
@@ -57,13 +63,17 @@ class Output {
   bool snapshot_due() const;
   bool checkpoint_due() const;
   void sample_tracks();
-  /// Makes sure that the folder is there and is this run's, and syncs the tables.
+  /// On the first rank: makes sure that the folder is there and is this run's, and syncs the
+  /// tables.
   void sync_folder();
   void inherit_job_record();
   /// Writes a file from every rank's part of it.
   void write_text(const char* name, const std::string& part) const;
-  void snapshot();
-  void checkpoint();
+  fs::path path_in(const char* subfolder) const;
+  void prepare_background();
+  FilePlan plan_snapshot(StateFiles& files);
+  FilePlan plan_checkpoint(StateFiles& files);
+  void write_files(bool snapshot, bool checkpoint);
 
   Simulation* simulation_;
   const Problem* problem_;
@@ -74,12 +84,17 @@ class Output {
   const StepTimer* timer_ = nullptr;
   std::optional<CheckpointTime> checkpoint_time_;  // none until a job of the run has tried one
 
-  // On the first rank only.
+  bool checkpoint_in_background_ = false;
+
+  // On the first rank only. While files are in the background, the folder and the index are their
+  // thread's.
   std::optional<OutputFolder> folder_;
   Totals earlier_jobs_;
   std::optional<StepTable> diagnostics_;
   std::optional<StepTable> track_table_;
   std::optional<XdmfIndex> index_;
+
+  Background background_;  // last, so that its thread ends first
 };
 
 }  // namespace godwit

@@ -147,7 +147,7 @@ Problem read_problem(const Communicator& comm, const ConfigInput& input,
   problem.exchange = read_exchange(config, *problem.model);
   problem.gpu = read_gpu(config);
   read_balance(config, problem);
-  problem.output = read_output(config, input.file_name, problem.model->schema());
+  problem.output = read_output(config, input.file_name, *problem.model);
   problem.expected = Expectations(config, problem.model->figure_names());
   config.refuse_unused();
   problem.config = config.resolved();

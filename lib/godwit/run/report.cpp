@@ -26,6 +26,7 @@ Node to_node(const FileTimes& times) {
   node.add("snapshots", Node::real(times.snapshots.writing));
   node.add("checkpoints", Node::real(times.checkpoints.writing));
   node.add("verifying", Node::real(times.snapshots.verifying + times.checkpoints.verifying));
+  node.add("copying", Node::real(times.copying));
   node.add("tracks", Node::real(times.tracks));
   return node;
 }

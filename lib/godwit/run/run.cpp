@@ -36,7 +36,8 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
   while (!simulation.done()) {
     const std::int64_t step = state.step + 1;
     try {
-      record(timer.advance(simulation, stop_requested(output.checkpoint_time())));
+      record(
+          timer.advance(simulation, stop_requested(output.checkpoint_time()) || output.failed()));
       if (output.files_due() || simulation.done() || !simulation.problem().output.track.empty()) {
         timer.wait_for_device();
       }
@@ -44,11 +45,13 @@ Summary take_steps(Simulation& simulation, StepTimer& timer, Output& output) {
       if (output.files_due()) record(simulation.collect());
       output.write();
     } catch (const SharedError&) {
+      output.finish_files();  // An earlier step's files are still good.
       throw;
     } catch (const std::exception& error) {
       throw std::runtime_error(fmt::format("step {}: {}", step, error.what()));
     }
   }
+  output.finish_files();
   record(simulation.collect());
   return last;
 }

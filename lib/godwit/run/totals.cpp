@@ -27,6 +27,7 @@ void for_each_number(auto& totals, const auto& visit) {
   visit("snapshot_verifying_seconds", totals.files.snapshots.verifying);
   visit("checkpoint_seconds", totals.files.checkpoints.writing);
   visit("checkpoint_verifying_seconds", totals.files.checkpoints.verifying);
+  visit("copying_seconds", totals.files.copying);
   visit("track_seconds", totals.files.tracks);
   visit("rebalances", totals.rebalances);
   visit("worst_imbalance", totals.worst_imbalance);
@@ -88,6 +89,7 @@ Totals& Totals::operator+=(const Totals& later) {
   files.start += later.files.start;
   files.snapshots += later.files.snapshots;
   files.checkpoints += later.files.checkpoints;
+  files.copying += later.files.copying;
   files.tracks += later.files.tracks;
   rebalances += later.rebalances;
   worst_imbalance = std::max(worst_imbalance, later.worst_imbalance);

@@ -13,6 +13,7 @@ struct FileTimes {
   double start = 0;  // setting up step 0, or restarting
   WriteTimes snapshots;
   WriteTimes checkpoints;
+  double copying = 0;  // for files that are written in the background
   double tracks = 0;
 };
 
