@@ -46,8 +46,6 @@ inline std::uint64_t hash_history(const History& history) {
   return h;
 }
 
-inline std::uint64_t fingerprint(const Problem& problem) {
-  return problem.particle_file ? problem.particle_file->fingerprint() : 0;
-}
+inline std::uint64_t fingerprint(const Problem& problem) { return problem.input_fingerprint; }
 
 }  // namespace godwit

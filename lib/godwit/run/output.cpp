@@ -26,10 +26,14 @@ Output::Output(Simulation& simulation)
   naming<InputError>(problem_->locate("output.dir"), [&] {
     on_first_rank<InputError>([&] {
       const OutputFolder& folder = folder_.emplace(problem_->output);
-      const auto& input = problem_->particle_file;
-      if (input && (folder.holds(input->path(), snapshots_name) ||
-                    folder.holds(input->path(), checkpoints_name))) {
-        throw InputError("holds particles.file, which the run would move aside; choose another");
+      for (const fs::path& input : problem_->input_files) {
+        if (!folder.holds(input, snapshots_name) && !folder.holds(input, checkpoints_name))
+          continue;
+        const auto& particles = problem_->particle_file;
+        throw InputError(
+            "holds " +
+            (particles && particles->path() == input ? "particles.file" : input.string()) +
+            ", which the run would move aside; choose another");
       }
     });
     require_shared_folders(state_->comm, output_places(problem_->output));
