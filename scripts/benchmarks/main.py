@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import background
 import balance
 import drift
 import files
@@ -18,7 +19,8 @@ from harness import ROOT, Harness
 SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (list(flow.CASES), flow.run),
           (list(plasma.CASES), plasma.run), (list(md.CASES), md.run),
           (["setup", "tenfold"], growth.run),
-          (["balance"], balance.run), (["checkpoint"], files.run), (["shapes"], shapes.run)]
+          (["balance"], balance.run), (["checkpoint"], files.run),
+          (["background"], background.run), (["shapes"], shapes.run)]
 
 
 def main() -> None:
