@@ -33,6 +33,14 @@ std::string portable_config(const OpenPmdFile& file) {
     config.erase("particles");
     config.add("particles", Node::map()).add("count", Node::integer(0));
   }
+  if (Node* plasma = config.find("plasma"); plasma != nullptr && plasma->find("file") != nullptr) {
+    for (const char* key : {"file", "iteration", "file_fields", "file_density"}) plasma->erase(key);
+    if (Node* species = plasma->find("species")) {
+      for (Node& each : species->children) {
+        for (const char* key : {"from_file", "file_species"}) each.erase(key);
+      }
+    }
+  }
   return to_yaml(config);
 }
 
