@@ -71,15 +71,12 @@ double initial_leapfrog_correction(const Parameters& plasma) {
          (dot(k, k) * wave + std::pow(plasma.plasma_frequency, 2) * electric);
 }
 
-Tally particle_energy(const Parameters& plasma, const State& state, const FixedPoint& scale) {
-  Tally sum;
-  for (std::size_t s = 0; s < plasma.species.size(); ++s) {
-    const Population& species = plasma.species[s];
-    const double mass = species.mass * species.weight() * state.domain.cell_volume();
-    sum += driver::sum_particles("plasma: sum kinetic energy", state.species[s], scale,
-                                 KineticEnergy{lorentz(state, species, plasma.dt), mass});
-  }
-  return sum;
+Tally particle_energy(const Parameters& plasma, const State& state, std::size_t species,
+                      const FixedPoint& scale) {
+  const Population& population = plasma.species[species];
+  const double mass = population.mass * population.weight() * state.domain.cell_volume();
+  return driver::sum_particles("plasma: sum kinetic energy", state.species[species], scale,
+                               KineticEnergy{lorentz(state, population, plasma.dt), mass});
 }
 
 Tally wave_amplitude(const Parameters& plasma, const State& state, const FixedPoint& scale) {

@@ -18,8 +18,9 @@ Tally leapfrog_correction(const Parameters& plasma, const State& state, const Fi
 /// The same for the whole domain at step 0.
 double initial_leapfrog_correction(const Parameters& plasma);
 
-/// At the time of the fields.
-Tally particle_energy(const Parameters& plasma, const State& state, const FixedPoint& scale);
+/// Of one species, at the time of the fields.
+Tally particle_energy(const Parameters& plasma, const State& state, std::size_t species,
+                      const FixedPoint& scale);
 
 /// The projection of E on the pattern that the perturbation or the wave started with. The pattern
 /// moves with the perturbed species, so that their drift does not shift the frequency.

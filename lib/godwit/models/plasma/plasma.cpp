@@ -256,7 +256,9 @@ class Plasma final : public Model {
     Terms terms;
     terms[electric_sum] = field_energy(state, electric_field, {}, energy_scale_);
     terms[magnetic_sum] = field_energy(state, magnetic_field, {}, energy_scale_);
-    terms[kinetic_sum] = particle_energy(p_, state, energy_scale_);
+    for (std::size_t s = 0; s < p_.species.size(); ++s) {
+      terms[kinetic_sum] += particle_energy(p_, state, s, energy_scale_);
+    }
     terms[total_sum] = terms[electric_sum] + terms[magnetic_sum] + terms[kinetic_sum];
     return terms;
   }
