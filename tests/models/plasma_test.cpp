@@ -216,7 +216,6 @@ TEST_CASE("a plasma that cannot be run is refused with the reason", "[serial]") 
   for (const auto& [setting, reason] : std::vector<std::pair<std::string, std::string>>{
            {"time.dt=0.14", "past the Courant limit"},
            {"plasma.species.electrons.drift=[0.6,0.8,0]", "below that of light"},
-           {"domain.boundary=[periodic,reflect,periodic]", "the plasma model is periodic"},
            {"plasma.species=null", "plasma.species: is required"},
            {"plasma.species=[{charge: 1}]", "a map from names"},
            {"plasma.species.a<b.mass=1", "a name is"},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "godwit/math/exact_math.hpp"
 
@@ -36,8 +37,11 @@ Population read_population(const std::string& name, const Section& section, std:
   species.charge = read(section, "charge", Sign::any, -1);
   species.mass = read(section, "mass", Sign::positive, 1);
   species.density = read(section, "density", Sign::positive, 1);
-  species.thermal_speed =
-      std::sqrt(read(section, "temperature", Sign::not_negative, 0) / species.mass);
+  const Real3 temperature = section.real_per_axis("temperature", Sign::not_negative, 0);
+  if (std::ranges::max(temperature) > largest_parameter) {
+    section.refuse("temperature", "must be at most 1e20");
+  }
+  species.thermal = per_axis([&](int d) { return std::sqrt(temperature[d] / species.mass); });
   const Real3 v = section.reals("drift", Sign::any, Real3{});
   if (dot(v, v) >= 1) {
     section.refuse("drift", fmt::format("its speed, {}, must be below that of light, which is 1",
@@ -53,21 +57,36 @@ Population read_population(const std::string& name, const Section& section, std:
   return species;
 }
 
+Layout read_layout(const Section& section, const Domain& domain, int per_cell) {
+  if (!section.has("region") && !section.has("profile")) return {domain, per_cell};
+  Real3 lower = per_axis([&](int d) { return domain[d].lower; });
+  Real3 upper = per_axis([&](int d) { return domain[d].upper; });
+  if (section.has("region")) {
+    const Section region = section.section("region", {"lower", "upper"});
+    lower = region.reals("lower", Sign::any, lower);
+    upper = region.reals("upper", Sign::any, upper);
+  }
+  const Profiles profiles = read_profiles(section, domain, /*of_density=*/true);
+  try {
+    return {domain, per_cell, lower, upper, profiles};
+  } catch (const std::invalid_argument& error) {
+    section.refuse("", error.what());
+  }
+}
+
 }  // namespace
 
 Config::Config(const ModelInput& input) {
   domain = input.domain;
   seed = input.seed;
-  for (const Axis& axis : domain.axes) {
-    if (axis.boundary == Boundary::periodic) continue;
-    input.domain_section.refuse(
-        "boundary", "the plasma model is periodic: it has no condition for the fields at a wall");
-  }
-  const Section plasma = input.config.section(
-      "plasma", {"species", "mode", "electric_field", "magnetic_field", "wave_field", "shape"});
+  const Section plasma =
+      input.config.section("plasma", {"species", "mode", "electric_field", "magnetic_field",
+                                      "magnetic_profiles", "wave_field", "background", "shape"});
   shape = static_cast<int>(plasma.integer("shape", {1, 3}, 1));
   read_species(plasma);
+  read_walls(plasma, input.domain_section);
   read_fields(plasma);
+  read_magnetic_profiles(plasma);
   read_dt(input.time);
 }
 
@@ -78,12 +97,62 @@ void Config::read_species(const Section& plasma) {
   const std::int64_t cells = domain.box().volume();
   for (const auto& [name, section] :
        plasma.named("species", {"charge", "mass", "density", "drift", "temperature", "per_cell",
-                                "perturbation", "quiet"})) {
-    const int per_cell = species.emplace_back(read_population(name, section, count)).per_cell;
-    if (per_cell > (max_particles - count) / cells) {
+                                "perturbation", "quiet", "region", "profile"})) {
+    Population& s = species.emplace_back(read_population(name, section, count));
+    if (s.per_cell > (max_particles - count) / cells) {
       section.refuse("per_cell", "makes more than 1e15 particles");
     }
-    count += per_cell * cells;
+    s.layout = read_layout(section, domain, s.per_cell);
+    s.count = s.layout.count();
+    count += s.count;
+    uniform = uniform && s.layout.even();
+  }
+}
+
+void Config::read_walls(const Section& plasma, const Section& domain_section) {
+  bool walled = false;
+  for (int d = 0; d < 3; ++d) {
+    if (domain[d].boundary == Boundary::periodic) continue;
+    walled = true;
+    uniform = false;
+    if (domain[d].cells == 1) {
+      domain_section.refuse(
+          "boundary", fmt::format("a plasma cannot vary along {}, which has one cell; make that "
+                                  "axis periodic, as in [reflect, periodic, periodic]",
+                                  "xyz"[d]));
+    }
+    if (domain[d].cells < ghost_width()[d]) {
+      domain_section.refuse("cells", fmt::format("must be {} or more between walls, for shape {}",
+                                                 ghost_width()[d], shape));
+    }
+  }
+  background = -mean_charge();
+  if (!plasma.has("background")) return;
+  if (!walled) {
+    plasma.refuse("background",
+                  "needs walls: no field satisfies Gauss's law in a periodic domain that is not "
+                  "neutral, so there the background always cancels the species' charge");
+  }
+  background = read(plasma, "background", Sign::any, 0);
+}
+
+void Config::read_magnetic_profiles(const Section& plasma) {
+  if (!plasma.has("magnetic_profiles")) return;
+  for (const auto& [name, section] : plasma.named("magnetic_profiles", {"field", "profile"})) {
+    for (const char* key : {"field", "profile"}) {
+      if (!section.has(key)) section.refuse(key, "is required, but missing");
+    }
+    const Real3 field = read_field(section, "field");
+    const Profiles profiles = read_profiles(section, domain, /*of_density=*/false);
+    for (int d = 0; d < 3; ++d) {
+      if (field[d] == 0 || !profiles[d].varies()) continue;
+      section.refuse("field", fmt::format("must be 0 along {}, where its profile varies, or B "
+                                          "would have a divergence",
+                                          "xyz"[d]));
+    }
+    magnetic_profiles.push_back({field, profiles});
+    uneven_b += std::sqrt(dot(field, field));
+    uniform = false;
   }
 }
 
@@ -122,10 +191,10 @@ void Config::read_dt(const Section& time) {
   highest_frequency = plasma_frequency;
   double speed = 0;
   for (const Population& s : species) {
-    highest_frequency =
-        std::max(highest_frequency,
-                 std::fabs(s.charge) / s.mass * std::sqrt(dot(magnetic_field, magnetic_field)));
-    speed = std::max(speed, std::min(1.0, s.thermal_speed + std::sqrt(dot(s.drift, s.drift)) / 4));
+    const double field = std::sqrt(dot(magnetic_field, magnetic_field)) + uneven_b;
+    highest_frequency = std::max(highest_frequency, std::fabs(s.charge) / s.mass * field);
+    speed =
+        std::max(speed, std::min(1.0, s.thermal_speed() + std::sqrt(dot(s.drift, s.drift)) / 4));
   }
   const double chosen = std::min(0.95 / std::sqrt(light), 0.2 / highest_frequency);
   dt = time.real("dt", Sign::positive, std::isfinite(chosen) ? chosen : 1);

@@ -1,5 +1,7 @@
 #include "godwit/models/plasma/loading.hpp"
 
+#include "godwit/models/plasma/given_fields.hpp"
+#include "godwit/models/plasma/poisson.hpp"
 #include "godwit/models/plasma/quiet_start.hpp"
 #include "godwit/models/plasma/step.hpp"
 #include "godwit/models/random.hpp"
@@ -9,10 +11,9 @@ namespace {
 
 /// Puts particles on the lattice, each with the velocity that in `time` takes it to its place in a
 /// density of n (1 + a cos kx).
-void create(const Parameters& plasma, const Population& species, const Particles& particles,
-            std::int64_t first, std::int64_t number, double time) {
+void create(const Parameters& plasma, const Population& species, const Lattice& lattice,
+            const Particles& particles, std::int64_t first, std::int64_t number, double time) {
   const Columns columns = particles.columns();
-  const Lattice lattice(plasma.domain, species.per_cell);
   const std::int64_t first_id = species.first_id;
   const Real3 k = plasma.wave_vector();
   const double a = species.perturbation;
@@ -37,25 +38,20 @@ void create(const Parameters& plasma, const Population& species, const Particles
       });
 }
 
-void set_fields(const Parameters& plasma, const State& state) {
-  const auto e = state.fields[electric_field].view();
-  const auto b = state.fields[magnetic_field].view();
-  const Real3 electric = plasma.electric_field;
-  const Real3 magnetic = plasma.magnetic_field;
-  const Real3 wave = plasma.wave_field;
-  const Real3 turns_per_cell =
-      per_axis([&](int d) { return static_cast<double>(plasma.mode[d]) / plasma.domain[d].cells; });
-  for_each_cell(
-      "plasma: set the fields", state.block, KOKKOS_LAMBDA(const Int3& cell) {
-        const double corner = dot(turns_per_cell, per_axis([&](int d) { return 1.0 * cell[d]; }));
-        for (int d = 0; d < 3; ++d) {
-          e(cell, d) += electric[d] + wave[d] * exact::sin_turns(corner + turns_per_cell[d] / 2);
-          b(cell, d) = magnetic[d];
-        }
+/// Collective.
+void place(const Parameters& plasma, int index, State& state, double time) {
+  const Population& species = plasma.species[index];
+  Lattice lattice = species.layout.lattice();
+  const Buffer<double> shares("density profile", lattice.shares);
+  lattice.shares = shares.span();
+  state.add_in_batches(
+      state.species[index], species.count, [&](std::int64_t first, std::int64_t number) {
+        create(plasma, species, lattice, state.species[index], first, number, time);
       });
+  fence();
 }
 
-/// Draws u at step 0, and takes it back by half a step.
+/// Draws u at step 0.
 void set_velocities(const Parameters& plasma, int index, const State& state) {
   const Particles& particles = state.species[index];
   const Population& species = plasma.species[index];
@@ -65,32 +61,52 @@ void set_velocities(const Parameters& plasma, int index, const State& state) {
   const Random random(plasma.seed, 1);
   const Columns columns = particles.columns();
   const Real3 drift = species.drift;
-  const double thermal_speed = species.thermal_speed;
+  const Real3 thermal = species.thermal;
+  const Lattice lattice = species.layout.lattice();
   const std::uint64_t first_id = species.first_id;
   if (species.quiet) {
     for_each(
         "plasma: set quiet velocities", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
-          const Real3 normal = quiet[(columns.id(i) - first_id) % quiet.size()];
-          columns.set_vector(u_column, i, plus(drift, thermal_speed, normal));
+          const Real3 normal = quiet[lattice.site(columns.id(i) - first_id)];
+          columns.set_vector(u_column, i,
+                             per_axis([&](int d) { return drift[d] + thermal[d] * normal[d]; }));
         });
   } else {
     for_each_independent(
         "plasma: draw velocities", particles.size(), KOKKOS_LAMBDA(std::int64_t i) {
           auto normal = random.normal(columns.id(i));
           columns.set_vector(u_column, i,
-                             plus(drift, thermal_speed, {normal[0], normal[1], normal[2]}));
+                             per_axis([&](int d) { return drift[d] + thermal[d] * normal[d]; }));
         });
   }
-  const Lorentz back = lorentz(state, species, -plasma.dt / 2);
+  fence();
+}
+
+/// Advances u alone, in the fields of step 0.
+void accelerate(const Parameters& plasma, int index, const State& state, double time) {
+  const Columns columns = state.species[index].columns();
+  const Lorentz force = lorentz(state, plasma.species[index], time);
   for_each(
-      "plasma: take u back half a step", particles.size(),
-      KOKKOS_LAMBDA(std::int64_t i) { back(columns, i); });
+      "plasma: take u back half a step", state.species[index].size(),
+      KOKKOS_LAMBDA(std::int64_t i) { force(columns, i); });
   fence();
 }
 
 }  // namespace
 
-void load(const Parameters& plasma, State& state) {
+std::vector<Real3> start_positions(const Config& plasma, std::int64_t first, std::int64_t count) {
+  std::vector<Real3> positions;
+  for (const Population& s : plasma.species) {
+    const Lattice lattice = s.layout.lattice();
+    const std::int64_t end = std::min(first + count - s.first_id, s.count);
+    for (std::int64_t k = std::max<std::int64_t>(first - s.first_id, 0); k < end; ++k) {
+      positions.push_back(lattice.position(k));
+    }
+  }
+  return positions;
+}
+
+void load(const Config& plasma, State& state) {
   const int species = static_cast<int>(plasma.species.size());
   // The perturbation is made in steps, at less than half the speed of light. B does not move
   // meanwhile, so a step may be as long as a cell.
@@ -103,19 +119,21 @@ void load(const Parameters& plasma, State& state) {
     const double furthest = std::fabs(s.perturbation) / (exact::two_pi * std::sqrt(dot(k, k)));
     steps = std::max(steps, std::ceil(2 * furthest / loading.dt));
   }
+  for (int s = 0; s < species; ++s) place(plasma, s, state, steps * loading.dt);
+  Step step(loading, state);
+  for (std::int64_t n = 0; static_cast<double>(n) < steps; ++n) step.coast();
+
+  // The current of an uneven perturbation has a curl, and so builds more than its charge's field.
+  if (!plasma.uniform) state.fields[electric_field].clear();
+  add_given_e(plasma, state.fields[electric_field].view(), state.block);
+  for (int d = 0; d < 3; ++d)
+    set_given_b(plasma, state.fields[magnetic_field].view(), state.block, d);
+  step.fill_ghosts();
+  if (!plasma.uniform) solve_poisson(plasma, state, step);
   for (int s = 0; s < species; ++s) {
-    const Population& population = plasma.species[s];
-    state.add_in_batches(state.species[s], population.per_cell * plasma.domain.box().volume(),
-                         [&](std::int64_t first, std::int64_t number) {
-                           create(plasma, population, state.species[s], first, number,
-                                  steps * loading.dt);
-                         });
+    set_velocities(plasma, s, state);
+    accelerate(plasma, s, state, -plasma.dt / 2);
   }
-  Step perturb(loading, state);
-  for (std::int64_t step = 0; static_cast<double>(step) < steps; ++step) perturb.coast();
-  set_fields(plasma, state);
-  state.fill_ghosts();
-  for (int s = 0; s < species; ++s) set_velocities(plasma, s, state);
 }
 
 }  // namespace godwit::plasma

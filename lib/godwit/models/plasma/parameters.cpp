@@ -22,8 +22,17 @@ FixedPoint Parameters::current_scale() const {
   constexpr std::int64_t most_crowding = 4096;
   double charge = 0;
   for (const Population& s : species) charge = std::max(charge, std::fabs(s.charge) * s.weight());
-  const std::int64_t cells = domain.box().volume();
-  return FixedPoint(charge, count / cells * std::min(cells, most_crowding));
+  std::int64_t per_cell = 0;
+  for (const Population& s : species) per_cell += s.per_cell;
+  return FixedPoint(charge, per_cell * std::min(domain.box().volume(), most_crowding));
+}
+
+double Parameters::mean_charge() const {
+  return sum([&](const Population& s) {
+    const double filled =
+        static_cast<double>(s.count) / (s.per_cell * static_cast<double>(domain.box().volume()));
+    return s.charge * s.density * filled;
+  });
 }
 
 }  // namespace godwit::plasma

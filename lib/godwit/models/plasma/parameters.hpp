@@ -9,26 +9,37 @@
 #include "godwit/domain/domain.hpp"
 #include "godwit/math/exact_math.hpp"
 #include "godwit/math/fixed_point.hpp"
+#include "godwit/models/plasma/layout.hpp"
 
 namespace godwit::plasma {
 
 /// A species, as the config gives it.
 struct Population {
   /// The typical proper speed at the start.
-  double speed() const { return std::sqrt(dot(drift, drift) + 3 * thermal_speed * thermal_speed); }
+  double speed() const { return std::sqrt(dot(drift, drift) + dot(thermal, thermal)); }
+  /// Along the hottest axis.
+  double thermal_speed() const { return std::max({thermal[0], thermal[1], thermal[2]}); }
   /// The part of a cell's density that one particle stands for.
   double weight() const { return density / per_cell; }
 
   std::string name;
   double charge;
   double mass;
-  double density;
-  Real3 drift;           // as a proper velocity
-  double thermal_speed;  // the standard deviation of each component of the proper velocity
-  double perturbation;   // of the density, relative
-  int per_cell;
+  double density;       // where its profile is 1
+  Real3 drift;          // as a proper velocity
+  Real3 thermal;        // the standard deviation of each component of the proper velocity
+  double perturbation;  // of the density, relative
+  int per_cell;         // at that density
   bool quiet;
+  Layout layout;
+  std::int64_t count;  // at the start
   std::int64_t first_id;
+};
+
+/// A part of the initial B, which is `field` times the profiles.
+struct MagneticProfile {
+  Real3 field;
+  Profiles profiles;
 };
 
 /// The numbers that define a plasma problem. The speed of light is 1, and so are the charge,
@@ -50,6 +61,8 @@ struct Parameters {
   double perturbation_field() const;
   /// The scale on which currents and charges are summed.
   FixedPoint current_scale() const;
+  /// The mean density of the particles' charge at the start.
+  double mean_charge() const;
   /// A particle deposits up to two cells past the block, or three with a higher shape. With as many
   /// layers of E, a rank can advance the layers of B that it needs, which are one fewer, and B is
   /// never sent. An axis of one cell has no ghosts.
@@ -66,6 +79,12 @@ struct Parameters {
   Real3 electric_field{};  // uniform, at the start
   Real3 magnetic_field{};
   Real3 wave_field{};  // the amplitude of a standing wave in E, across its wave vector
+  std::vector<MagneticProfile> magnetic_profiles;
+  double uneven_e = 0;  // the most that profiles or a file add to those fields
+  double uneven_b = 0;
+  double background = 0;  // the density of the fixed charge
+  /// Whether the domain is periodic, and the start is the same in every cell but for its waves.
+  bool uniform = true;
   double smallest_cell = std::numeric_limits<double>::infinity();  // of axes with several
   double plasma_frequency = 0;
   double highest_frequency = 0;  // that, or the fastest gyration

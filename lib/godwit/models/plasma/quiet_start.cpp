@@ -68,16 +68,16 @@ Int3 quantile_steps(const std::vector<double>& quantiles) {
   return steps;
 }
 
-using Component = std::vector<double>;  // of the velocity, at each site
+using Samples = std::vector<double>;  // of a component of the velocity, at each site
 
 /// Of two components whose mean is 0; their correlation, if both have a variance of 1.
-double covariance(const Component& a, const Component& b) {
+double covariance(const Samples& a, const Samples& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0) / static_cast<double>(a.size());
 }
 
 /// What is left of a component without its part along each of some uncorrelated others.
-Component without(Component rest, const std::vector<Component>& others) {
-  for (const Component& other : others) {
+Samples without(Samples rest, const std::vector<Samples>& others) {
+  for (const Samples& other : others) {
     const double along = covariance(rest, other);
     for (std::size_t site = 0; site < rest.size(); ++site) rest[site] -= along * other[site];
   }
@@ -86,16 +86,16 @@ Component without(Component rest, const std::vector<Component>& others) {
 
 /// Three components with no correlation at all. Each is the shuffle of the quantiles, of some
 /// candidates, that loses least when it is made orthogonal to those before (Gram-Schmidt).
-std::vector<Component> uncorrelated(Component quantiles) {
-  std::vector<Component> components;
+std::vector<Samples> uncorrelated(Samples quantiles) {
+  std::vector<Samples> components;
   std::uint64_t draws = 0;
   while (components.size() < 3) {
-    Component best(quantiles.size());
+    Samples best(quantiles.size());
     for (int candidate = 0; candidate < 64; ++candidate) {
       for (std::size_t k = 1; k < quantiles.size(); ++k) {
         std::swap(quantiles[k], quantiles[hash_id(++draws) % (k + 1)]);
       }
-      Component rest = without(quantiles, components);
+      Samples rest = without(quantiles, components);
       if (covariance(rest, rest) > covariance(best, best)) best = std::move(rest);
     }
     const double deviation = std::sqrt(covariance(best, best));
@@ -111,10 +111,10 @@ std::vector<Component> uncorrelated(Component quantiles) {
 std::vector<Real3> quiet_velocities(int sites) {
   std::vector<Real3> velocities(sites);
   if (sites < least_quiet_sites) return velocities;
-  const Component quantiles = normal_quantiles(sites);
-  std::vector<Component> components;
+  const Samples quantiles = normal_quantiles(sites);
+  std::vector<Samples> components;
   for (const std::int64_t step : quantile_steps(quantiles)) {
-    Component& component = components.emplace_back(sites);
+    Samples& component = components.emplace_back(sites);
     for (int site = 0; site < sites; ++site) component[site] = quantiles[site * step % sites];
   }
   const auto correlation = [&](int d) {

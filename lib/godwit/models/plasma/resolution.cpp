@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "godwit/math/exact_math.hpp"
 #include "godwit/models/plasma/quiet_start.hpp"
@@ -14,21 +15,27 @@ namespace {
 /// A quantity is resolved if it is this many times the smallest change that it can make.
 constexpr double enough_quanta = 100;
 
+/// The charge of all species, whatever their signs, and what the background leaves uncancelled.
+double charge_bound(const Parameters& p) {
+  return p.sum([](const Population& s) { return std::fabs(s.charge) * s.density; }) +
+         std::fabs(p.background + p.mean_charge());
+}
+
 /// Far more than the energy at the start, of which a perturbation's field is the last part.
 double energy_bound(const Parameters& p) {
-  const double charge = p.sum([](const Population& s) { return std::fabs(s.charge) * s.density; });
+  const double charge = charge_bound(p);
   double length = 0;
   for (const Axis& axis : p.domain.axes)
     length = std::max(length, axis.cells > 1 ? axis.length : 0);
   // Without the rest mass, which may be huge to hold ions still, and would round all else away.
   const double matter = p.sum([](const Population& s) {
-    const double u = std::sqrt(dot(s.drift, s.drift)) + 10 * s.thermal_speed;
+    const double u = std::sqrt(dot(s.drift, s.drift)) + 10 * s.thermal_speed();
     return s.density * s.mass * u * u / (std::sqrt(1 + u * u) + 1);
   });
   return 1e3 * p.domain.cell_volume() * static_cast<double>(p.domain.box().volume()) *
          (matter + dot(p.electric_field, p.electric_field) +
           dot(p.magnetic_field, p.magnetic_field) + dot(p.wave_field, p.wave_field) +
-          charge * length * charge * length);
+          charge * length * charge * length + p.uneven_e * p.uneven_e + p.uneven_b * p.uneven_b);
 }
 
 /// About the energy at the start, without that of the uniform magnetic field.
@@ -89,10 +96,35 @@ double least_energy(const Parameters& plasma) {
   return enough_quanta * terms * energy_scale(plasma).decode(Tally::of(1));
 }
 
+double charge_unit(const Parameters& p) {
+  double unit = charge_bound(p);
+  for (int d = 0; d < 3; ++d) {
+    if (p.domain[d].cells == 1) continue;
+    for (const Real3& field :
+         {p.electric_field, p.magnetic_field, p.wave_field, Real3{p.uneven_e, p.uneven_b, 0}}) {
+      unit += std::sqrt(dot(field, field)) * p.domain[d].cells_per_length;
+    }
+  }
+  return unit > 0 ? unit : 1;
+}
+
+// What is rounded: each term of a current, a position, and a value of E.
+double gauss_rounding(const Parameters& p, double field) {
+  const double per_cell = p.sum([](const Population& s) { return s.per_cell; });
+  double rounding = 32 * per_cell * p.current_scale().quantum() / charge_unit(p);
+  for (const Axis& axis : p.domain.axes) {
+    if (axis.cells == 1) continue;
+    const double furthest = std::max(std::fabs(axis.lower), std::fabs(axis.upper));
+    rounding += 16 * std::numeric_limits<double>::epsilon() * axis.cells_per_length *
+                (furthest + field / charge_unit(p));
+  }
+  return rounding;
+}
+
 double ballast_energy(const Parameters& plasma) {
   // A charged plasma drifts through a background at rest, and one across B gives its energy up.
   const double charge = plasma.sum([](const Population& s) { return s.charge * s.density; });
-  if (plasma.species.empty() || charge != 0) return 0;
+  if (plasma.species.empty() || charge != 0 || !plasma.uniform) return 0;
   const double mass = plasma.sum([](const Population& s) { return s.mass * s.density; });
   Real3 drift{};
   for (const Population& s : plasma.species)
@@ -107,7 +139,7 @@ double ballast_energy(const Parameters& plasma) {
 
 std::optional<StartFault> find_start_fault(const Parameters& plasma) {
   for (const Population& s : plasma.species) {
-    if (!s.quiet || s.thermal_speed == 0 || s.per_cell >= least_quiet_sites) continue;
+    if (!s.quiet || s.thermal_speed() == 0 || s.per_cell >= least_quiet_sites) continue;
     return StartFault{
         "plasma.species." + s.name + ".per_cell",
         fmt::format(
@@ -131,8 +163,8 @@ std::string cause_of_heating(const Parameters& plasma) {
     if (axis.cells > 1) largest_cell = std::max(largest_cell, axis.cell_size());
   }
   const double screening = plasma.sum([](const Population& s) {
-    if (s.thermal_speed == 0) return 0.0;
-    return s.density * s.charge * s.charge / (s.mass * s.thermal_speed * s.thermal_speed);
+    if (s.thermal_speed() == 0) return 0.0;
+    return s.density * s.charge * s.charge / (s.mass * s.thermal_speed() * s.thermal_speed());
   });
   if (const double lengths = largest_cell * std::sqrt(screening); lengths > 2) {
     causes += fmt::format(

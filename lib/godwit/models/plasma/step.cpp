@@ -39,7 +39,10 @@ void Step::operator()() {
 
   // u goes to t + dt / 2 and x to t + dt, which gives the current at t + dt / 2.
   pusher_.push(/*feels_fields=*/true);
-  phase("ghost sum", [&] { deposit_halo_.start_sum(exec); });
+  phase("ghost sum", [&] {
+    walls_.fold_current(pusher_.sums());
+    deposit_halo_.start_sum(exec);
+  });
   // B goes to t + dt / 2.
   phase("advance B", [&] { advance_b(state, b_cells_, dt / 2); });
   state.finish_migration();
@@ -47,37 +50,55 @@ void Step::operator()() {
   // E goes to t + dt.
   phase("advance E", [&] { advance_e(state, pusher_, scale_, dt); });
   // B goes to t + dt: in the interior while E's ghosts travel, and then on the rim.
-  phase("ghost fill", [&] { electric_halo_.start_fill(exec); });
+  phase("ghost fill", [&] {
+    walls_.ground();
+    electric_halo_.start_fill(exec);
+  });
   phase("advance B", [&] { advance_b(state, interior_b_cells_, dt / 2); });
   phase("sort", [&] {
     // The sorter knows only the old block, which a rebalancing step's particles have left.
     if (state.step % plasma_->sort_every == 0 && !state.rebalancing()) sorter_.sort(state.species);
   });
-  phase("ghost fill", [&] { electric_halo_.finish_fill(exec); });
-  phase("advance B", [&] { advance_b(state, b_cells_.without(interior_b_cells_), dt / 2); });
+  phase("ghost fill", [&] {
+    electric_halo_.finish_fill(exec);
+    walls_.mirror_e();
+  });
+  phase("advance B", [&] {
+    advance_b(state, b_cells_.without(interior_b_cells_), dt / 2);
+    walls_.mirror_b();
+  });
 }
 
 void Step::coast() {
   pusher_.push(/*feels_fields=*/false);
   state_->finish_migration();
+  walls_.fold_current(pusher_.sums());
   deposit_halo_.start_sum(Exec());
   deposit_halo_.finish_sum(Exec());
   advance_e(*state_, pusher_, scale_, plasma_->dt);
 }
 
-double Step::gauss_error() {
-  const Domain domain = state_->domain;
+void Step::fill_ghosts() const {
+  walls_.ground();
+  state_->fill_ghosts();
+  walls_.restore_b();
+  walls_.mirror_e();
+  walls_.mirror_b();
+}
+
+MissingCharge Step::missing_charge() {
   pusher_.deposit_charge();
+  walls_.fold_charge(pusher_.sums());
   deposit_halo_.start_sum(Exec());
   deposit_halo_.finish_sum(Exec());
+  return {state_->domain, grid_of(*state_, electric_field), pusher_.sums().grid<3>(), scale_,
+          plasma_->background};
+}
 
-  const double background = -plasma_->sum([](const Population& s) { return s.charge * s.density; });
-  const auto charges = pusher_.sums().grid<3>();
-  const auto e = grid_of(*state_, electric_field);
-  const FixedPoint scale = scale_;
+double Step::gauss_error() {
+  const MissingCharge missing = missing_charge();
   const auto error_at = KOKKOS_LAMBDA(const Int3& cell) {
-    const double error =
-        fabs(divergence(domain, e[cell]) - (scale.decode(charges[cell][0]) + background));
+    const double error = fabs(missing(cell));
     return Tally::of(0, error == error ? error : std::numeric_limits<double>::infinity());
   };
   return tally_cells("plasma: check Gauss's law", state_->block, error_at).max;
@@ -93,10 +114,11 @@ Step::Step(const Parameters& plasma, State& state)
                           return state.block.upper[d] - std::min(plasma.ghost_width()[d], 1);
                         })},
       pusher_(plasma, state),
+      walls_(plasma, state),
       deposit_halo_(state.make_halo(pusher_.sums())),
       electric_halo_(state.make_halo(state.fields[electric_field].view())),
       sorter_(state.domain, state.block) {
-  state.fill_ghosts();
+  fill_ghosts();
 }
 
 }  // namespace godwit::plasma

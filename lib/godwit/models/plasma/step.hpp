@@ -1,9 +1,24 @@
 #pragma once
 
 #include "godwit/models/plasma/push.hpp"
+#include "godwit/models/plasma/walls.hpp"
 #include "godwit/particles/sorter.hpp"
 
 namespace godwit::plasma {
+
+/// rho - div E on a cell's lowest corner, which Gauss's law makes 0.
+struct MissingCharge {
+  KOKKOS_INLINE_FUNCTION double operator()(const Int3& cell) const {
+    if (in_wall(domain, cell)) return 0;
+    return (scale.decode(charges[cell][0]) + background) - divergence(domain, e[cell]);
+  }
+
+  Domain domain;
+  GridView<double, 3> e;
+  GridView<std::int64_t, 3> charges;
+  FixedPoint scale;
+  double background;
+};
 
 /// The time step on one decomposition of a state, with its working memory.
 class Step {
@@ -19,7 +34,12 @@ class Step {
   /// Collective. Moves the particles at constant u, and advances E by their current alone.
   void coast();
 
-  /// Collective. The largest magnitude of div E - rho on this rank.
+  /// Collective. For E and B that were changed outside a step.
+  void fill_ghosts() const;
+
+  /// Collective. Sums the particles' charge, which is kept until the next step.
+  MissingCharge missing_charge();
+  /// Collective. The largest magnitude of that on this rank.
   double gauss_error();
 
  private:
@@ -29,6 +49,7 @@ class Step {
   Box b_cells_;           // where B is kept up to date: all but the outermost ghosts
   Box interior_b_cells_;  // the part of that which reads no ghost of E
   Pusher pusher_;
+  Walls walls_;
   Halo deposit_halo_;
   Halo electric_halo_;
   Sorter sorter_;
