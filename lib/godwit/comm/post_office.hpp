@@ -1,70 +1,55 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
-#include <vector>
 
-#include "godwit/comm/nbx.hpp"
-#include "godwit/comm/partition.hpp"
+#include "godwit/comm/id_index.hpp"
+#include "godwit/comm/relay.hpp"
 
 namespace godwit {
 
-/// Rows of numbers that are addressed by a global index, without any rank knowing who has which.
-/// Each index has a home rank. Holders post their rows to the homes, and askers fetch them there.
-/// Partners are found by NBX, and rows travel by neighbourhood collectives.
+/// Matches two lists of ids that lie on any ranks, in any order: a rendezvous. Each id has a home
+/// rank, by a hash that keeps the homes even however ids cluster. The ids of one list are posted to
+/// their homes, which number them as they arrive; those of the other are then looked for there.
+/// Only ids are kept. Values follow on the same routes, through `relay`.
 ///
-/// Every call is collective; a rank may have nothing to post or to fetch.
+/// Every call but the accessors is collective; a rank may have no ids.
 class PostOffice {
  public:
-  /// For the indices [0, count), which are split evenly among the homes. Without a count, any
-  /// 64-bit index may be used: it is scrambled first, so that homes are even however ids cluster.
-  PostOffice(const Communicator& comm, int row_length, std::optional<std::int64_t> count = {});
+  /// For about so many ids from all ranks together.
+  PostOffice(const Communicator& comm, std::int64_t expected);
 
-  /// `rows` holds a row for each index. It may be called many times.
-  void post(std::span<const std::uint64_t> indices, std::span<const double> rows);
+  /// It may be called many times.
+  Route post(std::span<const std::uint64_t> ids);
+  /// Ends the posting. Returns the least id that was posted more than once.
+  std::optional<std::uint64_t> close();
 
-  struct Reply {
-    std::vector<double> rows;  // in the order asked; NaN where none was posted
-    std::vector<bool> found;
-  };
+  /// Takes ids to their homes, where `asked` and `numbers` then have an entry for each arrival.
+  Route ask(std::span<const std::uint64_t> ids);
+  std::span<const std::uint64_t> asked() const { return asked_; }
+  /// Their places in `posted`, or `IdIndex::unknown`.
+  std::span<const IdIndex::Number> numbers() const { return numbers_; }
+  /// Ends the asking, and frees all but `posted`.
+  void stop_asking();
 
-  /// An index may be asked for more than once, and by any number of ranks.
-  Reply fetch(std::span<const std::uint64_t> indices);
-
-  /// The least index that was posted more than once. Of its rows, one is kept.
-  std::optional<std::uint64_t> least_doubled() const;
+  /// The ids whose home this is, in the order of their arrival.
+  std::span<const std::uint64_t> posted() const { return posted_; }
+  /// How many it expects to hold at most.
+  std::size_t room() const { return posted_.capacity(); }
+  const IdIndex& index() const { return index_.value(); }
+  Relay& relay() { return relay_; }
 
  private:
-  class Delivery;
+  Route route_home(std::span<const std::uint64_t> ids);
 
-  struct Slot {
-    std::uint64_t index = 0;
-    std::int64_t offset = -1;  // of its row among the words; -1 if the slot is empty
-  };
-
-  int home(std::uint64_t index) const;
-  /// Where the search for an index starts.
-  std::size_t first_slot(std::uint64_t index) const;
-  /// The slot that holds an index, or the empty one where it belongs.
-  Slot& slot(std::uint64_t index);
-  /// Calls `visit(k, slot)` for the index that leads each of some letters.
-  template <class Visit>
-  void for_each_slot(std::span<const std::uint64_t> letters, int length, const Visit& visit);
-  void make_room(std::size_t more_rows);
-
-  Communicator comm_;
-  Nbx discovery_;
-  int row_length_;
-  bool scrambled_;
-  Partition homes_;
-
-  // The rows whose home this is. A deque grows without a second copy of itself.
-  std::deque<std::uint64_t> words_;
-  std::size_t rows_ = 0;
-  std::vector<Slot> slots_;  // an open hash table
-  std::optional<std::uint64_t> doubled_;
+  Relay relay_;
+  int group_bits_;
+  LargeVector<int> homes_;
+  LargeVector<std::uint64_t> posted_;
+  std::optional<IdIndex> index_;
+  LargeVector<std::uint64_t> asked_;
+  LargeVector<IdIndex::Number> numbers_;
 };
 
 }  // namespace godwit

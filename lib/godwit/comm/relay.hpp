@@ -94,12 +94,29 @@ class Relay {
     return reinterpret_cast<T*>(memory.data());
   }
 
+  /// With so few digits, each item would wait for the last one's update of a table of places.
+  template <class T>
+  static void split_in_two(std::span<const std::uint8_t> digits, const T* items, T* zeros, T* ones) {
+    auto zero = reinterpret_cast<std::uintptr_t>(zeros);
+    auto one = reinterpret_cast<std::uintptr_t>(ones);
+    for (const std::uintptr_t digit : digits) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a choice of pointers would become a branch.
+      *reinterpret_cast<T*>(zero ^ ((zero ^ one) & -digit)) = *items++;
+      zero += (1 - digit) * sizeof(T);
+      one += digit * sizeof(T);
+    }
+  }
+
   template <class T>
   void hop_forward(const Route::Hop& hop, int number, const T* items, T* after) {
     T* const out = room<T>(outbox_, hop.out.back());
     std::array<T*, hop_radix> next{after};
     for (int digit = 1; digit < hop_radix; ++digit) next[digit] = out + hop.out[digit];
-    for (const std::uint8_t digit : hop.digits) *next[digit]++ = *items++;
+    if (hop.out[2] == hop.out.back()) {
+      split_in_two(hop.digits, items, after, out);
+    } else {
+      for (const std::uint8_t digit : hop.digits) *next[digit]++ = *items++;
+    }
     swap(number, Way::up, sizeof(T), out, hop.out, after, hop.in);
   }
 

@@ -187,18 +187,6 @@ std::int64_t Component::length() const {
 }
 
 template <class T>
-void Component::read_stored(const h5::Slab& slab, std::span<T> values) const {
-  if (values.empty()) return;
-  naming<std::runtime_error>("record " + path_, [&] {
-    if (h5::is_dataset(object_)) {
-      h5::read(object_, slab, h5::type_of<T>(), values.data());
-    } else {
-      std::fill(values.begin(), values.end(), h5::number<T>(object_, "value"));
-    }
-  });
-}
-
-template <class T>
 void Component::read_stored(std::int64_t first, std::span<T> values) const {
   if (values.empty()) return;
   naming<std::runtime_error>("record " + path_, [&] {
@@ -214,12 +202,6 @@ void Component::read_stored(std::int64_t first, std::span<T> values) const {
 
 template void Component::read_stored(std::int64_t, std::span<double>) const;
 template void Component::read_stored(std::int64_t, std::span<long double>) const;
-
-void Component::read(const h5::Slab& slab, std::span<double> values) const {
-  read_stored(slab, values);
-  if (unit_ == 1) return;
-  for (double& value : values) value *= unit_;
-}
 
 void Component::read(std::int64_t first, std::span<double> values) const {
   read_stored(first, values);
@@ -248,19 +230,6 @@ void Component::read(std::int64_t first, std::span<std::uint64_t> values) const 
         fmt::format("record {}: {} at index {} is {}", path_, static_cast<double>(exact[k]),
                     first + k, exact[k] < 0 ? "negative" : "not a whole number below 2^64"));
   }
-}
-
-std::vector<long double> Component::read_exact(const h5::Slab& slab) const {
-  const auto count =
-      std::accumulate(slab.count.begin(), slab.count.end(), hsize_t{1}, std::multiplies<>());
-  if (wide_) {
-    std::vector<long double> values(count);
-    read_stored(slab, std::span(values));
-    return values;
-  }
-  std::vector<double> values(count);  // HDF5 reads these without a conversion, as a rule.
-  read_stored(slab, std::span(values));
-  return {values.begin(), values.end()};
 }
 
 std::int64_t particle_count(std::span<const Component> components) {
@@ -319,7 +288,11 @@ std::optional<std::string> OpenPmdFile::group_path(const std::string& attribute)
   return path;
 }
 
-std::optional<std::string> OpenPmdFile::meshes_path() const { return group_path("meshesPath"); }
+std::optional<std::string> OpenPmdFile::meshes_path() const {
+  // Where the grid has an axis of one cell, `meshesPath` leads viewers to a copy without that axis.
+  const std::string own = "godwitMeshesPath";
+  return group_path(h5::has_attribute(file_, own) ? own : "meshesPath");
+}
 
 std::vector<std::string> OpenPmdFile::members(const std::string& group) const {
   std::vector<std::string> names = h5::children(h5::open(file_, group));

@@ -14,8 +14,8 @@
 
 namespace godwit {
 
-/// How many particles or cells a rank reads at a time, when it goes through a whole file.
-inline constexpr std::int64_t rows_per_batch = 1 << 16;
+/// How many particles a rank handles at a time, when it goes through a whole file.
+inline constexpr std::int64_t rows_per_batch = 1 << 14;
 
 /// A component of a record: a dataset, or a constant.
 class Component {
@@ -40,23 +40,16 @@ class Component {
   /// Whether its type has more digits than a double, as a 64-bit integer has.
   bool is_wider_than_double() const { return wide_; }
 
-  /// Reads a slab of values, in SI units.
-  void read(const h5::Slab& slab, std::span<double> values) const;
   /// Reads consecutive values from `first` on, in SI units. The last dimension runs fastest.
   void read(std::int64_t first, std::span<double> values) const;
   /// Reads from a list of whole numbers that are not negative, of an integer or a floating-point
   /// type.
   void read(std::int64_t first, std::span<std::uint64_t> values) const;
-  /// The values as they are stored, with no rounding and without `unit`.
-  std::vector<long double> read_exact(const h5::Slab& slab) const;
-  /// Consecutive values as a `double`, `long double` or `std::uint64_t`, without `unit`.
+  /// Reads values as a `double` or a `long double`, without `unit`.
   template <class T>
   void read_stored(std::int64_t first, std::span<T> values) const;
 
  private:
-  template <class T>
-  void read_stored(const h5::Slab& slab, std::span<T> values) const;
-
   std::string path_;
   h5::Handle object_;
   h5::Shape shape_;

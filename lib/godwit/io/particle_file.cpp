@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <memory>
 #include <numeric>
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/comm/hash.hpp"
 #include "godwit/comm/post_office.hpp"
 #include "godwit/io/memory.hpp"
+#include "godwit/io/requests.hpp"
 
 namespace godwit {
 namespace {
@@ -47,15 +50,44 @@ double mass_of_species_type(hid_t species) {
       "record mass is missing, and Godwit does not know the mass of speciesType '{:.40}'", type));
 }
 
-std::uint64_t hash_seed(const InitialParticle& seed) {
-  std::uint64_t h = hash_id(seed.id);
-  for (const Real3& vector : {seed.motion.position, seed.motion.velocity}) {
-    for (const double value : vector) h = hash(h, std::bit_cast<std::uint64_t>(value));
+constexpr std::int64_t piece_length = 2048;
+template <class T>
+using PieceOf = std::array<T, piece_length>;
+
+/// A piece of a list, or of what stands for it if the file has none.
+void take(std::optional<ReadAhead<double>>& list, double fallback, std::int64_t first,
+          std::int64_t count, PieceOf<double>& values) {
+  if (list) {
+    list->read(first, std::span(values).first(count));
+  } else {
+    std::fill_n(values.begin(), count, fallback);
   }
-  return h;
 }
 
+/// Adds a piece of a list, if there is one.
+void add(std::optional<ReadAhead<double>>& list, std::int64_t first, std::int64_t count,
+         PieceOf<double>& values) {
+  for (std::int64_t done = 0; list && done < count;) {
+    const std::span<const double> terms = list->view(first + done, count - done);
+    for (std::int64_t k = 0; k < std::ssize(terms); ++k) values[done + k] += terms[k];
+    done += std::ssize(terms);
+  }
+}
+
+bool is_finite(double value) { return std::fabs(value) <= std::numeric_limits<double>::max(); }
+
 }  // namespace
+
+/// Some consecutive particles, by columns, so that loops over them vectorise.
+struct ParticleFile::Piece {
+  Real3 position(std::int64_t k) const { return {x[0][k], x[1][k], x[2][k]}; }
+
+  std::int64_t first;
+  std::int64_t count;
+  PieceOf<std::uint64_t> ids;
+  std::array<PieceOf<double>, 3> x;
+  std::array<PieceOf<double>, 3> v;
+};
 
 std::string outside_message(const Axis& axis, double x) {
   return fmt::format("{} is outside the domain, [{}, {})", x, axis.lower, axis.upper);
@@ -63,7 +95,7 @@ std::string outside_message(const Axis& axis, double x) {
 
 ParticleFile::ParticleFile(const Communicator& comm, const ParticleFileChoice& choice,
                            const Domain& domain)
-    : path_(choice.path), domain_(domain) {
+    : comm_(&comm), path_(choice.path), domain_(domain) {
   naming<InputError>(choice.path.string(), [&] {
     comm.agree<InputError>([&] { open(comm, choice); });
     scan(comm);
@@ -81,135 +113,237 @@ void ParticleFile::open(const Communicator& comm, const ParticleFileChoice& choi
   const h5::Handle records = h5::open(file.root(), group);
 
   const auto has = [&](const std::string& record) { return h5::exists(records, record); };
-  std::vector<Component> loaded;
-  const auto load = [&](std::optional<Component>& target, const std::string& path, bool required) {
+  std::vector<Component> found;
+  std::vector<List*> lists;  // that they are for; null for the ids
+  const auto want = [&](List* list, const std::string& path, bool required) {
     if (has(path)) {
-      loaded.push_back(target.emplace(records, path));
+      found.emplace_back(records, path);
+      lists.push_back(list);
     } else if (required) {
       throw std::runtime_error(fmt::format("record {} is missing from {}", path, group));
     }
   };
   if (!has("position")) throw std::runtime_error("record position is missing from " + group);
-  if (!has("velocity") && !has("momentum")) {
+  std::string motion = has("velocity") ? "velocity" : "momentum";
+  if (choice.prefers_proper_velocity && has("proper_velocity")) motion = "proper_velocity";
+  if (!has(motion)) {
     throw std::runtime_error("record velocity, or momentum with mass, is missing from " + group);
   }
-  const std::string motion = has("velocity") ? "velocity" : "momentum";
   for (int d = 0; d < 3; ++d) {
     // A file of fewer dimensions may leave out the axes that have one cell.
     const std::string axis = fmt::format("/{}", "xyz"[d]);
-    load(position_[d], "position" + axis, domain_[d].cells > 1);
-    load(offset_[d], "positionOffset" + axis, false);
-    load(motion_[d], motion + axis, position_[d].has_value());
-    if (motion == "momentum") load(momentum_offset_[d], "momentumOffset" + axis, false);
+    want(&lists_.position[d], "position" + axis, domain_[d].cells > 1);
+    want(&lists_.offset[d], "positionOffset" + axis, false);
+    want(&lists_.motion[d], motion + axis, has("position" + axis));
+    if (motion == "momentum") want(&lists_.momentum_offset[d], "momentumOffset" + axis, false);
   }
-  if (!position_[0] && !position_[1] && !position_[2]) {
+  if (!has("position/x") && !has("position/y") && !has("position/z")) {
     throw std::runtime_error("record position has none of x, y and z");
   }
-  load(id_, "id", false);
+  want(nullptr, "id", false);
   if (motion == "momentum") {
-    load(mass_, "mass", !h5::has_attribute(records, "speciesType"));
-    if (!mass_) default_mass_ = mass_of_species_type(records);
+    want(&lists_.mass, "mass", !h5::has_attribute(records, "speciesType"));
+    if (!has("mass")) default_mass_ = mass_of_species_type(records);
     weighting_power_ = weighting_power(records, "momentum") - weighting_power(records, "mass");
-    if (weighting_power_ != 0) load(weighting_, "weighting", true);
+    if (weighting_power_ != 0) want(&lists_.weighting, "weighting", true);
   }
-  count_ = particle_count(loaded);
+  count_ = particle_count(found);
+
+  const Partition shares{count_, comm.size()};
+  share_begin_ = shares.begin(comm.rank());
+  share_end_ = shares.begin(comm.rank() + 1);
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    if (lists[k] != nullptr) {
+      lists[k]->emplace(found[k], share_begin_, share_end_, request_length(shares));
+    } else {
+      lists_.id.emplace(found[k], share_begin_, share_end_, request_length(shares));
+    }
+  }
+}
+
+// Returns false if any particle may be at fault.
+bool ParticleFile::load(Piece& piece) const {
+  const std::int64_t first = piece.first;
+  const std::int64_t count = piece.count;
+  if (lists_.id) {
+    lists_.id->read(first, std::span(piece.ids).first(count));
+  } else {
+    std::iota(piece.ids.begin(), piece.ids.end(), first);
+  }
+
+  std::int64_t doubts = 0;
+  const bool has_mass = lists_.mass || lists_.weighting || default_mass_ != 1;
+  PieceOf<double> mass;
+  if (has_mass) {
+    PieceOf<double> weighting;
+    take(lists_.mass, default_mass_, first, count, mass);
+    take(lists_.weighting, 1, first, count, weighting);
+    for (std::int64_t k = 0; k < count; ++k) {
+      doubts += all(mass[k] > 0, weighting[k] > 0, is_finite(mass[k] + weighting[k])) ? 0 : 1;
+      mass[k] = weighting_power_ > 0 ? mass[k] * weighting[k] : mass[k] / weighting[k];
+    }
+  }
+  for (int d = 0; d < 3; ++d) {
+    const Axis axis = domain_[d];
+    PieceOf<double>& x = piece.x[d];
+    PieceOf<double>& v = piece.v[d];
+    take(lists_.position[d], axis.lower + axis.length / 2, first, count, x);
+    add(lists_.offset[d], first, count, x);
+    take(lists_.motion[d], 0, first, count, v);
+    add(lists_.momentum_offset[d], first, count, v);
+    if (has_mass) {
+      for (std::int64_t k = 0; k < count; ++k) v[k] /= mass[k];
+    }
+    const double missing_offset = lists_.offset[d] ? -0.0 : 0.0;  // Adding -0 changes no value.
+    for (std::int64_t k = 0; k < count; ++k) {
+      x[k] += missing_offset;
+      doubts += all(axis.contains(x[k]), is_finite(v[k])) ? 0 : 1;
+    }
+  }
+  return doubts == 0;
+}
+
+void ParticleFile::require_sound(const Piece& piece, std::int64_t k) const {
+  const std::int64_t index = piece.first + k;
+  const auto refuse = [&](const std::string& record, const std::string& why) {
+    throw std::runtime_error(
+        fmt::format("record {}, index {} (id {}): {}", record, index, piece.ids[k], why));
+  };
+  const auto require_finite = [&](List& list) {
+    const double value = list ? list->view(index, 1)[0] : 1;
+    if (!is_finite(value)) refuse(list->component().path(), fmt::format("{} is not finite", value));
+    return value;
+  };
+  for (List* list : {&lists_.mass, &lists_.weighting}) {
+    const double value = require_finite(*list);
+    if (value <= 0) refuse((*list)->component().path(), fmt::format("{} is not above 0", value));
+  }
+  for (int d = 0; d < 3; ++d) {
+    if (domain_[d].admits(piece.x[d][k]) && is_finite(piece.v[d][k])) continue;
+    for (auto* lists :
+         {&lists_.position, &lists_.offset, &lists_.motion, &lists_.momentum_offset}) {
+      require_finite((*lists)[d]);
+    }
+    if (!domain_[d].admits(piece.x[d][k])) {
+      refuse(fmt::format("position/{}", "xyz"[d]), outside_message(domain_[d], piece.x[d][k]));
+    }
+    refuse(fmt::format("momentum/{}", "xyz"[d]), "over the mass, it is not finite");
+  }
+}
+
+void ParticleFile::for_each_piece(std::int64_t first, std::int64_t count,
+                                  const std::function<void(const Piece&)>& work) const {
+  const std::int64_t end = first + count;
+  const auto piece = std::make_unique<Piece>();
+  for (piece->first = first; piece->first < end; piece->first += piece_length) {
+    piece->count = std::min(piece_length, end - piece->first);
+    if (!load(*piece)) {
+      for (std::int64_t k = 0; k < piece->count; ++k) require_sound(*piece, k);
+    }
+    work(*piece);
+  }
+
+  const auto release = [&](auto&... lists) {
+    ((lists ? lists->release_before(end) : void()), ...);
+  };
+  release(lists_.id, lists_.mass, lists_.weighting);
+  for (int d = 0; d < 3; ++d) {
+    release(lists_.position[d], lists_.offset[d], lists_.motion[d], lists_.momentum_offset[d]);
+  }
+}
+
+void ParticleFile::read(std::int64_t first, std::span<InitialParticle> particles) const {
+  for_each_piece(first, std::ssize(particles), [&](const Piece& piece) {
+    for (std::int64_t k = 0; k < piece.count; ++k) {
+      particles[piece.first - first + k] = {
+          piece.ids[k], {piece.position(k), {piece.v[0][k], piece.v[1][k], piece.v[2][k]}}};
+    }
+  });
 }
 
 std::vector<InitialParticle> ParticleFile::read(std::int64_t first, std::int64_t count) const {
-  std::vector<std::uint64_t> ids(count);
-  std::iota(ids.begin(), ids.end(), first);
-  if (id_) id_->read(first, ids);
+  std::vector<InitialParticle> particles(count);
+  read(first, particles);
+  return particles;
+}
 
-  // The fault at the least index is thrown, whichever record it is in.
-  std::int64_t fault_index = count;
-  std::string fault;
-  const auto refuse = [&](std::int64_t k, const std::string& record, const std::string& why) {
-    fault_index = k;
-    fault = fmt::format("record {}, index {} (id {}): {}", record, first + k, ids[k], why);
-  };
-  const auto finite = [&](const std::optional<Component>& component, double fallback) {
-    std::vector<double> list(count, fallback);
-    if (component) component->read(first, list);
-    for (std::int64_t k = 0; component && k < fault_index; ++k) {
-      if (!std::isfinite(list[k]))
-        refuse(k, component->path(), fmt::format("{} is not finite", list[k]));
-    }
-    return list;
-  };
-
-  std::vector<double> mass = finite(mass_, default_mass_);
-  const std::vector<double> weighting = finite(weighting_, 1);
-  for (std::int64_t k = 0; k < fault_index; ++k) {
-    if (mass[k] <= 0) refuse(k, "mass", fmt::format("{} is not above 0", mass[k]));
-    if (weighting[k] <= 0) refuse(k, "weighting", fmt::format("{} is not above 0", weighting[k]));
-    mass[k] = weighting_power_ > 0 ? mass[k] * weighting[k] : mass[k] / weighting[k];
+std::vector<Real3> ParticleFile::sample_positions(std::int64_t first, std::int64_t count) const {
+  std::vector<Real3> positions;
+  if (first < share_begin_ || first >= share_end_) {
+    for (const InitialParticle& seed : read(first, count))
+      positions.push_back(seed.motion.position);
+    return positions;
   }
+  for (std::int64_t k = 0; k < count; ++k) {
+    positions.push_back(sample_[((first - share_begin_) / sample_stride_ + k) % sample_.size()]);
+  }
+  return positions;
+}
 
-  std::vector<InitialParticle> seeds(count);
-  for (int d = 0; d < 3; ++d) {
-    const Axis& axis = domain_[d];
-    const std::vector<double> position = finite(position_[d], axis.lower + axis.length / 2);
-    const std::vector<double> offset = finite(offset_[d], 0);
-    const std::vector<double> motion = finite(motion_[d], 0);
-    // Adding -0 changes no value, whereas adding +0 would change the sign of a zero.
-    const std::vector<double> motion_offset = finite(momentum_offset_[d], -0.0);
-    for (std::int64_t k = 0; k < fault_index; ++k) {
-      seeds[k].id = ids[k];
-      const double x = seeds[k].motion.position[d] = position[k] + offset[k];
-      const double v = seeds[k].motion.velocity[d] = (motion[k] + motion_offset[k]) / mass[k];
-      if (!axis.admits(x)) {
-        refuse(k, fmt::format("position/{}", "xyz"[d]), outside_message(axis, x));
-      } else if (!std::isfinite(v)) {
-        refuse(k, fmt::format("momentum/{}", "xyz"[d]), "over the mass, it is not finite");
+// Adds the next piece of the share to the fingerprint, the top speeds and the sample.
+void ParticleFile::note(const Piece& piece) {
+  PieceOf<std::uint64_t> hashes;
+  std::transform(piece.ids.begin(), piece.ids.end(), hashes.begin(),
+                 [](std::uint64_t id) { return hash_id(id); });
+  for (const auto* vector : {&piece.x, &piece.v}) {
+    for (const PieceOf<double>& column : *vector) {
+      for (std::int64_t k = 0; k < piece_length; ++k) {
+        hashes[k] = hash(hashes[k], std::bit_cast<std::uint64_t>(column[k]));
       }
     }
   }
-  if (fault_index < count) throw std::runtime_error(fault);
-  return seeds;
+  fingerprint_ = std::accumulate(hashes.begin(), hashes.begin() + piece.count, fingerprint_);
+
+  for (int d = 0; d < 3; ++d) {
+    auto top = std::bit_cast<std::int64_t>(top_speeds_[d]);  // The maximum of bits vectorises.
+    for (std::int64_t k = 0; k < piece.count; ++k) {
+      top = std::max(top, std::bit_cast<std::int64_t>(std::fabs(piece.v[d][k])));
+    }
+    top_speeds_[d] = std::bit_cast<double>(top);
+  }
+
+  // At random within each stride, which could otherwise fall in with the order of the particles.
+  while (true) {
+    const std::int64_t index = share_begin_ + std::ssize(sample_) * sample_stride_ +
+                               static_cast<std::int64_t>(hash_id(sample_.size()) % sample_stride_);
+    if (index >= piece.first + piece.count) return;
+    sample_.push_back(piece.position(index - piece.first));
+  }
 }
 
 void ParticleFile::scan(const Communicator& comm) {
   // Before reading any: a small file can claim any number of constant or compressed particles.
   require_memory(comm, fmt::format("{} particles", count_),
                  static_cast<double>(count_) / comm.size() * sizeof(InitialParticle));
-  // Only as many ranks as there are batches take part.
-  const bool has_data = comm.rank() * rows_per_batch < count_;
-  const Communicator readers = comm.split_if(has_data);
-  comm.agree<InputError>([&] {
-    if (has_data) scan_on(readers);
-  });
-  MPI_Allreduce(MPI_IN_PLACE, top_speeds_.data(), 3, MPI_DOUBLE, MPI_MAX, comm.get());
-  MPI_Allreduce(MPI_IN_PLACE, &fingerprint_, 1, MPI_UINT64_T, MPI_SUM, comm.get());
-}
+  constexpr std::int64_t least_samples = 1 << 14;
+  sample_stride_ = std::max<std::int64_t>((share_end_ - share_begin_) / least_samples, 1);
 
-void ParticleFile::scan_on(const Communicator& comm) {
-  const Partition shares{count_, comm.size()};
-  PostOffice office(comm, 0);
+  PostOffice office(comm, lists_.id ? count_ : 0);
+  std::vector<std::uint64_t> ids;
   // A rank that finds a fault waits until the end, when a lower rank may have found an earlier one.
   std::string fault;
-  shares.for_each_batch(comm.rank(), rows_per_batch, [&](std::int64_t first, std::int64_t count) {
-    std::vector<InitialParticle> seeds;
+  const auto scan_batch = [&](std::int64_t first, std::int64_t count) {
+    ids.clear();
+    const auto scan_piece = [&](const Piece& piece) {
+      note(piece);
+      ids.insert(ids.end(), piece.ids.begin(), piece.ids.begin() + piece.count);
+    };
     try {
-      if (fault.empty()) seeds = read(first, count);
+      if (fault.empty()) for_each_piece(first, count, scan_piece);
     } catch (const std::exception& error) {
       fault = error.what();
     }
-    std::vector<std::uint64_t> ids;
-    for (const InitialParticle& seed : seeds) {
-      ids.push_back(seed.id);
-      fingerprint_ += hash_seed(seed);
-      for (int d = 0; d < 3; ++d) {
-        top_speeds_[d] = std::max(top_speeds_[d], std::fabs(seed.motion.velocity[d]));
-      }
-    }
-    if (id_) office.post(ids, {});
-  });
+    if (lists_.id) office.post(ids);
+  };
+  Partition{count_, comm.size()}.for_each_batch(comm.rank(), rows_per_batch, scan_batch);
   comm.agree<InputError>([&] {
     if (!fault.empty()) throw std::runtime_error(fault);
   });
-  if (const auto id = office.least_doubled()) {
+  if (const auto id = office.close()) {
     throw InputError(fmt::format("record id: {} belongs to more than one particle", *id));
   }
+  MPI_Allreduce(MPI_IN_PLACE, top_speeds_.data(), 3, MPI_DOUBLE, MPI_MAX, comm.get());
+  MPI_Allreduce(MPI_IN_PLACE, &fingerprint_, 1, MPI_UINT64_T, MPI_SUM, comm.get());
 }
 
 }  // namespace godwit

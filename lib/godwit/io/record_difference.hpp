@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <type_traits>
 
 #include "godwit/comm/communicator.hpp"
 
@@ -37,6 +39,47 @@ struct RecordDifference {
                                          : std::max(gap, std::numeric_limits<double>::denorm_min());
     if (apart > largest || (apart == largest && place < where)) where = place;
     largest = std::max(largest, apart);
+  }
+
+  static constexpr std::int64_t batch = 512;
+
+  /// The same for up to `batch` pairs of values, whose places are `place(k)`.
+  template <class T, class Place>
+  void add_batch(const T* a, double unit_a, const T* b, double unit_b, std::int64_t count,
+                 const Place& place) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (!may_be_largest(a, unit_a, b, unit_b, count)) return;
+    }
+    for (std::int64_t k = 0; k < count; ++k) {
+      if (a[k] == 0 && b[k] == 0) continue;  // It may have no place.
+      add(a[k], unit_a, b[k], unit_b, place(k));
+    }
+  }
+
+  /// Takes in the magnitudes of some pairs, and tests whether any of them may be as far apart as
+  /// the largest so far. Few are, and this vectorises.
+  bool may_be_largest(const double* a, double unit_a, const double* b, double unit_b,
+                      std::int64_t count) {
+    const bool shared = unit_a == unit_b;
+    const double scale_a = shared ? 1 : unit_a;
+    const double scale_b = shared ? 1 : unit_b;
+    const double unit = shared ? std::fabs(unit_a) : 1;
+    const double safely_less = largest * (1 - 0x1p-48) - std::numeric_limits<double>::min();
+    const auto size_of = [unit](double value) {  // as bits, which have the same order
+      const double size = std::fabs(value) * unit;
+      return std::bit_cast<std::int64_t>(size <= std::numeric_limits<double>::max() ? size : 0.0);
+    };
+    auto size = std::bit_cast<std::int64_t>(magnitude);
+    std::int64_t candidates = 0;
+    for (std::int64_t k = 0; k < count; ++k) {
+      const double x = a[k] * scale_a;
+      const double y = b[k] * scale_b;
+      size = std::max(size, std::max(size_of(x), size_of(y)));
+      const std::int64_t near = std::fabs(x - y) * unit < safely_less ? 0 : 1;
+      candidates += x == y ? 0 : near;
+    }
+    magnitude = std::bit_cast<double>(size);
+    return candidates > 0;
   }
 
   /// Collective. Turns each rank's part into the difference over all ranks.

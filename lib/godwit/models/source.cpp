@@ -8,8 +8,8 @@
 #include <numbers>
 
 #include "godwit/comm/errors.hpp"
-#include "godwit/comm/post_office.hpp"
 #include "godwit/io/particle_file.hpp"
+#include "godwit/models/particle_finder.hpp"
 
 namespace godwit {
 namespace {
@@ -36,12 +36,6 @@ Placement uniform_placement(const Domain& domain, std::uint64_t seed) {
 void require_inside(const Section& section, std::string_view key, const Domain& domain, int d,
                     double x) {
   if (x < domain[d].lower || x > domain[d].upper) refuse_outside(section, key, domain, d, x);
-}
-
-std::span<const double> download_ids(const Columns& columns, std::int64_t first, std::int64_t count,
-                                     MirroredBuffer<double>& buffer) {
-  return download(
-      buffer, count, KOKKOS_LAMBDA(std::int64_t k) { return columns(id_column, first + k); });
 }
 
 /// The fraction of a clump that lies in [from, to) along an axis, once its tails are folded in.
@@ -177,9 +171,13 @@ Real3 Source::given_speeds() const {
 }
 
 std::vector<Real3> Source::positions(std::int64_t number, std::int64_t count) const {
+  if (file_) return file_->sample_positions(number, count);
   std::vector<Real3> list;
-  for (const InitialParticle& seed : read(number, count)) list.push_back(seed.motion.position);
-  for (std::int64_t k = 0; drawn_ && k < count; ++k) {
+  for (std::int64_t k = 0; k < count; ++k) {
+    if (!drawn_) {
+      list.push_back(list_[number + k].motion.position);
+      continue;
+    }
     Vectors one;
     placement_.place({0, 1}, [&](std::int64_t) { return number + k; }, one);
     list.push_back(one[0]);
@@ -187,51 +185,42 @@ std::vector<Real3> Source::positions(std::int64_t number, std::int64_t count) co
   return list;
 }
 
-std::vector<InitialParticle> Source::read(std::int64_t number, std::int64_t count) const {
-  if (drawn_) return {};
-  if (file_) return file_->read(number, count);
-  return {list_.begin() + number, list_.begin() + number + count};
+void Source::read(std::int64_t number, std::span<InitialParticle> given) const {
+  if (file_) {
+    file_->read(number, given);
+  } else {
+    std::copy_n(list_.begin() + number, given.size(), given.begin());
+  }
 }
 
-void Source::for_each_batch_alive(const State& state, const Particles& particles,
-                                  const Batch& work) const {
-  if (drawn_) {
-    work(0, particles.size(), {});
-    return;
-  }
+std::span<const InitialParticle> Source::read(std::int64_t number, std::int64_t count,
+                                              MirroredBuffer<InitialParticle>& buffer) const {
+  if (drawn_) return {};
+  buffer.reserve(count);
+  read(number, buffer.mirror().first(count));
+  buffer.to_device(0, count);
+  return buffer.device().first(count);
+}
 
-  // Ranks read even shares of the starts, and the post office brings each to its particle.
-  using Numbers = std::array<double, 6>;
-  PostOffice office(state.comm, Numbers().size());
-  std::vector<std::uint64_t> ids;
-  Partition{count_, state.comm.size()}.for_each_batch(
-      state.comm.rank(), batch, [&](std::int64_t number, std::int64_t count) {
-        std::vector<double> rows;
-        ids.clear();
-        for (const InitialParticle& seed : read(number, count)) {
-          const auto row = std::bit_cast<Numbers>(seed.motion);
-          ids.push_back(seed.id);
-          rows.insert(rows.end(), row.begin(), row.end());
-        }
-        office.post(ids, rows);
-      });
-
-  const std::int64_t most = state.comm.max(particles.size());
-  MirroredBuffer<double> buffer("ids", host_transport);
-  for (std::int64_t first = 0; first < most; first += batch) {
-    const std::int64_t count = std::clamp<std::int64_t>(particles.size() - first, 0, batch);
-    ids.clear();
-    const auto bits = download_ids(particles.columns(), first, count, buffer);
-    for (const double id : bits) ids.push_back(std::bit_cast<std::uint64_t>(id));
-    const std::vector<double> rows = office.fetch(ids).rows;
-    std::vector<InitialParticle> seeds;
-    for (const std::uint64_t id : ids) {
-      Numbers row{};
-      std::copy_n(&rows[seeds.size() * row.size()], row.size(), row.begin());
-      seeds.push_back({id, std::bit_cast<Motion>(row)});
-    }
-    work(first, count, Buffer<InitialParticle>("given particles", seeds).span());
-  }
+// Ranks read even shares of the starts again, and each start travels to its particle.
+Tally Source::tally_by_starts(
+    const State& state, const Particles& particles,
+    const std::function<Tally(std::span<const InitialParticle>)>& work) const {
+  ParticleFinder finder(state.comm, particles);
+  LargeVector<InitialParticle> starts;
+  MirroredBuffer<InitialParticle> arrived("given particles", host_transport);
+  std::int64_t found = 0;
+  Tally total;
+  const auto send_batch = [&](std::int64_t number, std::int64_t count) {
+    reuse(starts, count);
+    read(number, starts);
+    const std::span<const InitialParticle> own = finder.deliver(starts, arrived);
+    found += std::ssize(own);
+    total += work(own);
+  };
+  Partition{count_, state.comm.size()}.for_each_batch(state.comm.rank(), batch, send_batch);
+  if (found != particles.size()) total.max = std::numeric_limits<double>::infinity();
+  return total;
 }
 
 }  // namespace godwit

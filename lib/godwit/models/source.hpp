@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "godwit/device/mirrored_buffer.hpp"
 #include "godwit/models/chunks.hpp"
 #include "godwit/models/drivers.hpp"
 #include "godwit/models/model.hpp"
@@ -90,7 +92,7 @@ class Source {
   std::int64_t count() const { return count_; }
   /// Whether the particles are drawn at random, and not taken from a list or a file.
   bool drawn() const { return drawn_; }
-  /// Those of the particles from `number` on.
+  /// Those of the particles from `number` on, or for a file, of others that stand for them.
   std::vector<Real3> positions(std::int64_t number, std::int64_t count) const;
   double expected_in(const Box& block) const;
   /// The largest speed along each axis in the list or the file.
@@ -100,10 +102,10 @@ class Source {
   template <class Velocity, class Set>
   void populate(State& state, Particles& particles, const Velocity& velocity,
                 const Set& set) const {
+    MirroredBuffer<InitialParticle> buffer("given particles", host_transport);
     state.add_in_batches(particles, count_, [&](std::int64_t first, std::int64_t number) {
-      const Buffer<InitialParticle> given("given particles",
-                                          read(number, particles.size() - first));
-      create(particles, first, number, Starts<Velocity>{given.span(), placement_, velocity}, set);
+      const auto given = read(number, particles.size() - first, buffer);
+      create(particles, first, number, Starts<Velocity>{given, placement_, velocity}, set);
       fence();
     });
   }
@@ -112,23 +114,24 @@ class Source {
   template <class Velocity, class Term>
   Tally worst_alive(const State& state, const Particles& particles, const Velocity& velocity,
                     const Term& error) const {
-    Tally total;
-    for_each_batch_alive(state, particles, [&](std::int64_t first, std::int64_t count, auto given) {
-      total += tally_batch(particles.columns(), first, count,
-                           Starts<Velocity>{given, placement_, velocity}, error);
+    if (drawn_) {
+      return tally_drawn(particles.columns(), particles.size(),
+                         Starts<Velocity>{{}, placement_, velocity}, error);
+    }
+    return tally_by_starts(state, particles, [&](std::span<const InitialParticle> starts) {
+      return tally_given(starts, error);
     });
-    return total;
   }
 
   /// Counts where `holds(start)`, in this rank's even share of all the particles that there were.
   template <class Velocity, class Term>
   Tally count_all(const State& state, const Velocity& velocity, const Term& holds) const {
     Tally total;
+    MirroredBuffer<InitialParticle> buffer("given particles", host_transport);
     Partition{count_, state.comm.size()}.for_each_batch(
         state.comm.rank(), batch, [&](std::int64_t number, std::int64_t count) {
-          const Buffer<InitialParticle> given("given particles", read(number, count));
-          total += tally_batch(number, count, Starts<Velocity>{given.span(), placement_, velocity},
-                               holds);
+          const Starts<Velocity> starts{read(number, count, buffer), placement_, velocity};
+          total += tally_batch(number, count, starts, holds);
         });
     return total;
   }
@@ -156,17 +159,30 @@ class Source {
   }
 
   template <class Start, class Term>
-  static Tally tally_batch(const Columns& columns, std::int64_t first, std::int64_t count,
-                           const Start& start, const Term& error) {
+  static Tally tally_drawn(const Columns& columns, std::int64_t count, const Start& start,
+                           const Term& error) {
     return tally_chunks(
         "check: particles that are alive", count, KOKKOS_LAMBDA(const Chunk& chunk) {
-          const std::int64_t at = first + chunk.first;
+          const std::int64_t at = chunk.first;
           for (int column = 0; column < columns.count; ++column) {
             for (int j = 0; j < chunk_size; j += 8) prefetch(&columns(column, at), chunk_size + j);
           }
           const Motions starts = start(chunk, [&](std::int64_t j) { return columns.id(at + j); });
           return chunk.combine([&](std::int64_t j) { return error(at + j, starts[j]); },
                                [](double value) { return Tally::of(0, value); });
+        });
+  }
+
+  template <class Term>
+  static Tally tally_given(std::span<const InitialParticle> starts, const Term& error) {
+    return tally_chunks(
+        "check: particles that are alive", std::ssize(starts), KOKKOS_LAMBDA(const Chunk& chunk) {
+          const InitialParticle* const given = &starts[chunk.first];
+          return chunk.combine(
+              [&](std::int64_t j) {
+                return error(static_cast<std::int64_t>(given[j].id), given[j].motion);
+              },
+              [](double value) { return Tally::of(0, value); });
         });
   }
 
@@ -183,20 +199,21 @@ class Source {
   }
 
  private:
-  static constexpr std::int64_t batch = 1 << 18;
+  static constexpr std::int64_t batch = 1 << (on_gpu ? 18 : 13);
 
   void read_list(const Section& particles);
   void read_file(const Section& particles, const ModelInput& input);
   void read_distribution(const Section& particles);
 
-  /// The given particles from `number` on, or none if they are drawn.
-  std::vector<InitialParticle> read(std::int64_t number, std::int64_t count) const;
+  void read(std::int64_t number, std::span<InitialParticle> given) const;
+  /// The given particles from `number` on, for kernels, or none if they are drawn.
+  std::span<const InitialParticle> read(std::int64_t number, std::int64_t count,
+                                        MirroredBuffer<InitialParticle>& buffer) const;
 
-  using Batch =
-      std::function<void(std::int64_t first, std::int64_t count, std::span<const InitialParticle>)>;
-  /// Collective. Calls `work` for stretches of the store, with their starts if those were given.
-  void for_each_batch_alive(const State& state, const Particles& particles,
-                            const Batch& work) const;
+  /// Collective. Adds up `work` for batches of the starts of this rank's particles. In place of its
+  /// id, each has its particle's index. A particle that has no start makes the maximum infinite.
+  Tally tally_by_starts(const State& state, const Particles& particles,
+                        const std::function<Tally(std::span<const InitialParticle>)>& work) const;
 
   Domain domain_;
   Placement placement_;

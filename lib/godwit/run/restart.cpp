@@ -13,6 +13,8 @@
 #include "godwit/io/files.hpp"
 #include "godwit/io/mesh_reader.hpp"
 #include "godwit/io/openpmd_layout.hpp"
+#include "godwit/io/read_ahead.hpp"
+#include "godwit/io/requests.hpp"
 #include "godwit/run/checkpoint.hpp"
 #include "godwit/run/same_problem.hpp"
 #include "godwit/run/stored_parameters.hpp"
@@ -25,6 +27,13 @@ namespace {
 class Damaged : public SharedError {
  public:
   using SharedError::SharedError;
+};
+
+/// This rank's share of a species in a checkpoint.
+struct StoredSpecies {
+  std::int64_t count;  // on all ranks
+  ReadAhead<std::uint64_t> ids;
+  std::vector<ReadAhead<double>> columns;  // That of the ids is not used.
 };
 
 /// Reads one checkpoint into a state. Whatever fails in the file, all ranks throw `Damaged`.
@@ -41,16 +50,20 @@ class Reader {
     agree([&] { file_.emplace(state_->comm, path_); });
     require_same_problem();
     const Schema schema = problem_->model->schema();
+    std::vector<StoredSpecies> stored;
     std::vector<Tracer> samples;
     agree([&] {
       for (Particles& particles : state_->species) {
         particles.resize(0);  // A damaged checkpoint may have left some.
-        const auto sample = sample_positions(balancing, open_columns(particles.species()));
+        stored.push_back(open_species(particles.species()));
+        const auto sample = sample_positions(balancing, stored.back());
         samples.insert(samples.end(), sample.begin(), sample.end());
       }
     });
+    state_->fields.clear();  // They hold nothing yet, so they need not travel to new blocks.
     balancing.fit(*state_, samples, problem_->steps - file().step());
-    for (Particles& particles : state_->species) read_particles(particles);
+    state_->allocate(0);
+    for (std::size_t s = 0; s < stored.size(); ++s) read_particles(stored[s], state_->species[s]);
     read_meshes(schema.meshes);
 
     std::string expected;
@@ -120,7 +133,7 @@ class Reader {
     }
   }
 
-  std::vector<Component> open_columns(const Species& species) const {
+  StoredSpecies open_species(const Species& species) const {
     std::vector<Component> columns;
     for (const std::string& path : column_paths(species)) {
       columns.push_back(file().component(file().species_path(species.name), path));
@@ -129,48 +142,55 @@ class Reader {
         throw std::runtime_error("record " + path + " has the wrong length");
       }
     }
-    return columns;
+    const Partition shares{columns[0].length(), state_->comm.size()};
+    const std::int64_t begin = shares.begin(state_->comm.rank());
+    const std::int64_t end = shares.begin(state_->comm.rank() + 1);
+    StoredSpecies stored{
+        shares.count, {columns[id_column], begin, end, request_length(shares)}, {}};
+    // New blocks are chosen by a sample from all over the share, so its positions are read at once.
+    const bool sampled = problem_->balance && shares.ranks > 1;
+    for (int c = 0; c < std::ssize(columns); ++c) {
+      stored.columns.emplace_back(columns[c], begin, end,
+                                  sampled && c < id_column ? end - begin : request_length(shares));
+    }
+    return stored;
   }
 
-  std::vector<Tracer> sample_positions(const Balancing& balancing,
-                                       const std::vector<Component>& columns) const {
-    return balancing.sample(*state_, columns[0].length(), /*run=*/64,
-                            [&](std::int64_t first, std::int64_t count) {
-                              std::vector<Real3> positions(count);
-                              std::vector<double> values(count);
-                              for (int d = 0; d < 3; ++d) {
-                                columns[position_column + d].read(first, values);
-                                for (std::int64_t k = 0; k < count; ++k)
-                                  positions[k][d] = values[k];
-                              }
-                              return positions;
-                            });
+  std::vector<Tracer> sample_positions(const Balancing& balancing, StoredSpecies& stored) const {
+    const auto positions_from = [&](std::int64_t first, std::int64_t count) {
+      std::vector<Real3> positions(count);
+      for (int d = 0; d < 3; ++d) {
+        const auto values = stored.columns[position_column + d].view(first, count);
+        for (std::int64_t k = 0; k < count; ++k) positions[k][d] = values[k];
+      }
+      return positions;
+    };
+    return balancing.sample(*state_, stored.count, /*run=*/8, positions_from);
   }
 
   /// Each rank reads an even share of the particles, and migration takes them to their owners.
-  void read_particles(Particles& particles) {
-    std::vector<Component> columns;
-    agree([&] { columns = open_columns(particles.species()); });
-    state_->add_in_batches(
-        particles, columns[0].length(), [&](std::int64_t first, std::int64_t number) {
-          agree([&] {
-            const Columns store = particles.columns();
-            for (int c = 0; c < store.count; ++c) {
-              upload(buffer_,
-                     store.words.subspan(c * store.stride + first, particles.size() - first),
-                     [&](std::span<double> values) { read_column(columns[c], c, number, values); });
-            }
-          });
-        });
+  void read_particles(StoredSpecies& stored, Particles& particles) {
+    state_->add_in_batches(particles, stored.count, [&](std::int64_t first, std::int64_t number) {
+      agree([&] {
+        const Columns store = particles.columns();
+        for (int c = 0; c < store.count; ++c) {
+          upload(buffer_, store.words.subspan(c * store.stride + first, particles.size() - first),
+                 [&](std::span<double> values) { read_column(stored, c, number, values); });
+        }
+      });
+    });
   }
 
-  void read_column(const Component& component, int column, std::int64_t first,
+  void read_column(StoredSpecies& stored, int column, std::int64_t first,
                    std::span<double> values) const {
+    const std::int64_t end = first + std::ssize(values);
     if (column == id_column) {
-      component.read(first, {reinterpret_cast<std::uint64_t*>(values.data()), values.size()});
+      stored.ids.read(first, {reinterpret_cast<std::uint64_t*>(values.data()), values.size()});
+      stored.ids.release_before(end);
       return;
     }
-    component.read(first, values);
+    stored.columns[column].read(first, values);
+    stored.columns[column].release_before(end);
     if (column > id_column) return;
     const Axis axis = state_->domain[column];
     int outside = 0;

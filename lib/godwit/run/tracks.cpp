@@ -1,7 +1,6 @@
 #include "godwit/run/tracks.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "godwit/io/openpmd_layout.hpp"
@@ -22,13 +21,15 @@ std::vector<std::uint8_t> make_filter(const std::vector<std::uint64_t>& ids) {
 
 Tracks::Tracks(const State& state, std::vector<std::uint64_t> ids, double dt)
     : state_(&state),
+      relay_(state.comm),
       ids_(std::move(ids)),
       dt_(dt),
       columns_(state.species.at(0).species().columns()),
       device_ids_("tracked ids", ids_),
       filter_("filter of tracked ids", make_filter(ids_)),
       found_("tracked particles", host_transport, std::ssize(ids_) * (1 + columns_)),
-      found_count_("count of tracked particles", host_transport, 1) {
+      found_count_("count of tracked particles", host_transport, 1),
+      values_(columns_ - 1) {
   for (const Particles& particles : state.species) {
     if (column_paths(particles.species()) != column_paths(state.species[0].species())) {
       throw std::invalid_argument("tracks need all species to have the same attributes");
@@ -78,7 +79,7 @@ void Tracks::sample() {
     const auto record = found_.mirror().subspan(at, 1 + columns_);
     indices_.push_back(steps_.size() * ids_.size() + static_cast<std::uint64_t>(record[0]));
     for (int c = 0; c < columns_; ++c) {
-      if (c != id_column) rows_.push_back(record[1 + c]);
+      if (c != id_column) values_[c < id_column ? c : c - 1].push_back(record[1 + c]);
     }
   }
   steps_.push_back(state_->step);
@@ -89,34 +90,39 @@ bool Tracks::full() const {
   return steps_.size() >= most_steps || steps_.size() * ids_.size() >= rows_per_delivery;
 }
 
-PostOffice::Reply Tracks::collect() {
-  const std::int64_t count = std::ssize(steps_) * std::ssize(ids_);
-  PostOffice office(state_->comm, columns_ - 1, count);
-  office.post(indices_, rows_);
+std::vector<std::vector<double>> Tracks::collect() {
+  const Route route = relay_.plan(std::vector<int>(indices_.size(), 0));
+  LargeVector<std::uint64_t> indices;
+  relay_.forward(route, indices_.data(), indices);
   indices_.clear();
-  rows_.clear();
-  std::vector<std::uint64_t> wanted(state_->comm.rank() == 0 ? count : 0);
-  std::iota(wanted.begin(), wanted.end(), 0);
-  return office.fetch(wanted);
+  std::vector<std::vector<double>> rows(state_->comm.rank() == 0 ? steps_.size() * ids_.size() : 0);
+  for (const std::uint64_t index : indices) rows[index].resize(values_.size());
+  LargeVector<double> column;
+  for (std::size_t c = 0; c < values_.size(); ++c) {
+    relay_.forward(route, values_[c].data(), column);
+    values_[c].clear();
+    for (std::size_t k = 0; k < indices.size(); ++k) rows[indices[k]][c] = column[k];
+  }
+  return rows;
 }
 
 std::optional<std::uint64_t> Tracks::first_missing() {
   sample();
-  const std::vector<bool> found = collect().found;
+  const auto rows = collect();
   steps_.clear();
-  const auto missing = std::find(found.begin(), found.end(), false);
-  return state_->comm.least(missing == found.end() ? std::nullopt
-                                                   : std::optional(ids_[missing - found.begin()]));
+  const auto missing = std::ranges::find_if(rows, [](const auto& row) { return row.empty(); });
+  return state_->comm.least(missing == rows.end() ? std::nullopt
+                                                  : std::optional(ids_[missing - rows.begin()]));
 }
 
 void Tracks::deliver(StepTable* table) {
   if (steps_.empty()) return;
-  const PostOffice::Reply reply = collect();
-  for (std::size_t k = 0; k < reply.found.size(); ++k) {
-    if (!reply.found[k]) continue;  // It has been absorbed.
+  const auto rows = collect();
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    if (rows[k].empty()) continue;  // It has been absorbed.
     const std::int64_t step = steps_[k / ids_.size()];
-    table->add_row(std::span(reply.rows).subspan(k * (columns_ - 1), columns_ - 1), step,
-                   static_cast<double>(step) * dt_, ids_[k % ids_.size()]);
+    table->add_row(std::span(rows[k]), step, static_cast<double>(step) * dt_,
+                   ids_[k % ids_.size()]);
   }
   steps_.clear();
 }

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "godwit/comm/post_office.hpp"
+#include "godwit/comm/relay.hpp"
 #include "godwit/io/step_table.hpp"
 #include "godwit/models/state.hpp"
 
 namespace godwit {
 
 /// Records the trajectories of some particles. The rank that holds one at a step keeps its row,
-/// without communicating. From time to time the rows go through the post office to the first rank.
+/// without communicating. From time to time the rows are relayed to the first rank.
 class Tracks {
  public:
   Tracks(const State& state, std::vector<std::uint64_t> ids, double dt);
@@ -34,9 +34,11 @@ class Tracks {
   void find_in(const Particles& particles);
 
  private:
-  PostOffice::Reply collect();
+  /// Collective. On the first rank, each sample's row for each id, or none where no rank had it.
+  std::vector<std::vector<double>> collect();
 
   const State* state_;
+  Relay relay_;
   std::vector<std::uint64_t> ids_;  // ascending
   double dt_;
   int columns_;
@@ -45,9 +47,9 @@ class Tracks {
   MirroredBuffer<double> found_;  // each a place in the ids, then the particle's columns
   MirroredBuffer<std::int64_t> found_count_;
 
-  std::vector<std::int64_t> steps_;     // sampled since the last delivery
-  std::vector<std::uint64_t> indices_;  // of the rows: by sample, then by place in the ids
-  std::vector<double> rows_;
+  std::vector<std::int64_t> steps_;          // sampled since the last delivery
+  std::vector<std::uint64_t> indices_;       // of the rows: by sample, then by place in the ids
+  std::vector<std::vector<double>> values_;  // of the rows, for each column but the id
 };
 
 }  // namespace godwit
