@@ -113,6 +113,13 @@ class Reader {
                        [&] { stored = parse_config(config, "its config"); });
     if (const auto conflict = restart_conflict(problem_->config, stored)) refuse(*conflict);
     if (particle_file != fingerprint(*problem_)) {
+      if (!problem_->particle_file || problem_->input_files.size() > 1) {
+        std::string files;
+        for (const fs::path& input : problem_->input_files) {
+          files += (files.empty() ? "" : " or ") + input.string();
+        }
+        refuse(files + " has other values than that run started from");
+      }
       refuse(problem_->locate("particles.file") +
              ": has other particles than that run started from");
     }
