@@ -153,6 +153,33 @@ def test_particles_without_ids_are_matched_by_their_place(compare):
                        ranks=3) == [finding]
 
 
+def test_doubled_and_lone_ids_are_named_in_either_file(compare):
+    def ids(index, value):
+        return dataset(f"{SPECIES}/id", [value if k == index else k for k in range(COUNT)])
+    same_values = dataset(f"{SPECIES}/position/x", np.ones(COUNT))
+    assert compare([same_values, ids(30, 4)], [same_values, ids(9, 7)], ranks=3) == [
+        "particles/e/id id 4 is doubled in a.h5",
+        "particles/e/id 1 only in a.h5, the first with id 9",
+        "particles/e/id id 7 is doubled in b.h5",
+        "particles/e/id 1 only in b.h5, the first with id 30"]
+
+
+def test_linked_and_chunked_records_are_read_and_a_derived_one_may_be_missing(compare, godwit):
+    with h5py.File(godwit.folder / "linked.h5", "w") as file:
+        file["x"] = VALUES
+
+    def link(file):
+        del file[f"{SPECIES}/position/x"]
+        file[f"{SPECIES}/position/x"] = h5py.ExternalLink("linked.h5", "x")
+
+    def chunk(file):
+        file.create_dataset("data/3/meshes/B", data=VALUES.reshape(2, 5, 4), chunks=(2, 2, 3),
+                            compression="gzip")
+    compare([dataset("data/3/meshes/B", VALUES.reshape(2, 5, 4))],
+            [link, chunk, dataset(f"{SPECIES}/charge", VALUES, godwitDerived=1),
+             dataset("data/3/meshes/rho", VALUES, godwitDerived=1)], same=True, ranks=3)
+
+
 def test_a_staggered_component_is_located_in_its_own_shape(compare):
     other = dataset(f"{MESH}/y", np.zeros((6, 7)))
     changed = dataset(f"{MESH}/x", np.where(VALUES == 4, 5, VALUES).reshape(5, 8), position=[0, .5])

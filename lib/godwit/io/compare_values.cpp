@@ -20,8 +20,8 @@ bool need_long_double(const ComparedValues& a, const ComparedValues& b) {
 
 /// Ids are checked to be whole numbers, and other values are as stored.
 template <class T>
-void read(const ComparedValues& from, std::int64_t first, std::int64_t count,
-          LargeVector<T>& values) {
+void read_values(const ComparedValues& from, std::int64_t first, std::int64_t count,
+                 LargeVector<T>& values) {
   from.file->agree([&] {
     values.resize(count);
     if constexpr (std::is_integral_v<T>) {
@@ -37,7 +37,7 @@ template <class T, class Work>
 void for_each_batch(const Communicator& comm, const ComparedValues& from, LargeVector<T>& stored,
                     const Work& work) {
   for_each_request({from.count, comm.size()}, comm.rank(), [&](std::int64_t first, auto count) {
-    read(from, first, count, stored);
+    read_values(from, first, count, stored);
     const Partition batches{count, static_cast<int>(1 + (comm.max(count) - 1) / batch_length)};
     for (int k = 0; k < batches.ranks; ++k) {
       work(std::span<const T>(stored).subspan(batches.begin(k), batches.size(k)));
@@ -51,8 +51,8 @@ void compare_by_place_as(const Communicator& comm, const ComparedValues& a, cons
   LargeVector<T> in_a;
   LargeVector<T> in_b;
   for_each_request({total, comm.size()}, comm.rank(), [&](std::int64_t first, std::int64_t count) {
-    read(a, first, count, in_a);
-    read(b, first, count, in_b);
+    read_values(a, first, count, in_a);
+    read_values(b, first, count, in_b);
     for (std::int64_t at = 0; at < count; at += RecordDifference::batch) {
       difference.add_batch(&in_a[at], a.component.unit(), &in_b[at], b.component.unit(),
                            std::min(RecordDifference::batch, count - at),
@@ -70,8 +70,8 @@ void compare_constants(const ComparedValues& a, const ComparedValues& b, std::ui
                        RecordDifference& difference) {
   LargeVector<long double> in_a;
   LargeVector<long double> in_b;
-  read(a, 0, 1, in_a);
-  read(b, 0, 1, in_b);
+  read_values(a, 0, 1, in_a);
+  read_values(b, 0, 1, in_b);
   difference.add(in_a[0], a.component.unit(), in_b[0], b.component.unit(), place);
 }
 

@@ -1,34 +1,33 @@
-// Reads meshes into the blocks that own their cells. Each component must have one value for each
-// cell of the grid. A rank whose read fails throws only after its last message, so these may be
-// called inside `Communicator::agree`.
+// A block's rows are scattered over a mesh's dataset, and would each be a request. So a rank reads
+// one run of consecutive values instead, and ranks fetch their cells from each other. This is known
+// as two-phase I/O.
 #pragma once
 
-#include <functional>
+#include <array>
+#include <cstdint>
 #include <span>
+#include <vector>
 
+#include "godwit/comm/large_vector.hpp"
 #include "godwit/grid/field.hpp"
-#include "godwit/io/mesh_run.hpp"
 #include "godwit/io/openpmd_reader.hpp"
 
 namespace godwit {
 
-/// Takes some of this rank's cells of a component, in SI units. Both lists are on the host.
-using TakeCells = std::function<void(std::size_t component, std::span<const Int3> cells,
-                                     std::span<const double> values)>;
+/// Where the cells of a box lie among a dataset's values: cell (i, j, k), counted from the box's
+/// corner, is at `[0][i] + [1][j] + [2][k]`.
+using CellOffsets = std::array<std::vector<std::int64_t>, 3>;
 
-/// Collective. `axes` go from the fastest-running in the file to the slowest.
-void read_meshes(const Communicator& comm, const Decomposition& blocks,
-                 std::span<const Component> components, const Int3& axes, const TakeCells& take);
+/// Those of a box in a dataset of the whole grid, with x running fastest.
+CellOffsets offsets_in(const Box& grid, const Box& box);
 
-/// A component in a file, and the component of a field that it goes to.
-struct FieldSource {
-  Component stored;
-  FieldView<double> field;
-  int component;
-};
+/// Collective. The values of this rank's cells, in SI units, with x running fastest. Each rank
+/// makes one request, for an even share. If any fails, all throw `InputError`.
+LargeVector<double> read_cells(const Communicator& comm, const Component& component,
+                               const CellOffsets& offsets);
 
-/// Collective. Fills the fields' own cells, and not their ghosts.
-void read_fields(const Communicator& comm, const Decomposition& blocks,
-                 std::span<const FieldSource> sources, const Int3& axes = x_fastest);
+/// Sets a component of a field in a box to such values, which are on the host, times `factor`.
+void set_cells(const FieldView<double>& field, int component, const Box& box,
+               std::span<const double> values, double factor = 1);
 
 }  // namespace godwit

@@ -55,8 +55,8 @@ template <class T>
 using PieceOf = std::array<T, piece_length>;
 
 /// A piece of a list, or of what stands for it if the file has none.
-void take(std::optional<ReadAhead<double>>& list, double fallback, std::int64_t first,
-          std::int64_t count, PieceOf<double>& values) {
+void take_piece(std::optional<ReadAhead<double>>& list, double fallback, std::int64_t first,
+                std::int64_t count, PieceOf<double>& values) {
   if (list) {
     list->read(first, std::span(values).first(count));
   } else {
@@ -65,8 +65,8 @@ void take(std::optional<ReadAhead<double>>& list, double fallback, std::int64_t 
 }
 
 /// Adds a piece of a list, if there is one.
-void add(std::optional<ReadAhead<double>>& list, std::int64_t first, std::int64_t count,
-         PieceOf<double>& values) {
+void add_piece(std::optional<ReadAhead<double>>& list, std::int64_t first, std::int64_t count,
+               PieceOf<double>& values) {
   for (std::int64_t done = 0; list && done < count;) {
     const std::span<const double> terms = list->view(first + done, count - done);
     for (std::int64_t k = 0; k < std::ssize(terms); ++k) values[done + k] += terms[k];
@@ -176,8 +176,8 @@ bool ParticleFile::load(Piece& piece) const {
   PieceOf<double> mass;
   if (has_mass) {
     PieceOf<double> weighting;
-    take(lists_.mass, default_mass_, first, count, mass);
-    take(lists_.weighting, 1, first, count, weighting);
+    take_piece(lists_.mass, default_mass_, first, count, mass);
+    take_piece(lists_.weighting, 1, first, count, weighting);
     for (std::int64_t k = 0; k < count; ++k) {
       doubts += all(mass[k] > 0, weighting[k] > 0, is_finite(mass[k] + weighting[k])) ? 0 : 1;
       mass[k] = weighting_power_ > 0 ? mass[k] * weighting[k] : mass[k] / weighting[k];
@@ -187,10 +187,10 @@ bool ParticleFile::load(Piece& piece) const {
     const Axis axis = domain_[d];
     PieceOf<double>& x = piece.x[d];
     PieceOf<double>& v = piece.v[d];
-    take(lists_.position[d], axis.lower + axis.length / 2, first, count, x);
-    add(lists_.offset[d], first, count, x);
-    take(lists_.motion[d], 0, first, count, v);
-    add(lists_.momentum_offset[d], first, count, v);
+    take_piece(lists_.position[d], axis.lower + axis.length / 2, first, count, x);
+    add_piece(lists_.offset[d], first, count, x);
+    take_piece(lists_.motion[d], 0, first, count, v);
+    add_piece(lists_.momentum_offset[d], first, count, v);
     if (has_mass) {
       for (std::int64_t k = 0; k < count; ++k) v[k] /= mass[k];
     }

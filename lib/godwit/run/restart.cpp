@@ -64,7 +64,9 @@ class Reader {
     balancing.fit(*state_, samples, problem_->steps - file().step());
     state_->allocate(0);
     for (std::size_t s = 0; s < stored.size(); ++s) read_particles(stored[s], state_->species[s]);
-    read_meshes(schema.meshes);
+    for (std::size_t m = 0; m < schema.meshes.size(); ++m) {
+      read_mesh(schema.meshes[m], state_->fields[m].view());
+    }
 
     std::string expected;
     agree([&] {
@@ -205,18 +207,22 @@ class Reader {
     if (outside != 0) throw std::runtime_error("a particle is outside the domain");
   }
 
-  void read_meshes(const std::vector<Mesh>& meshes) const {
-    std::vector<FieldSource> sources;
-    agree([&] {
-      for (std::size_t m = 0; m < meshes.size(); ++m) {
-        for (int c = 0; c < meshes[m].components; ++c) {
-          const std::string path = component_path(meshes[m].name, meshes[m].components, c);
-          sources.push_back(
-              {file().component(file().meshes_path().value(), path), state_->fields[m].view(), c});
+  void read_mesh(const Mesh& mesh, const FieldView<double>& field) const {
+    const Box grid = state_->domain.box();
+    for (int c = 0; c < mesh.components; ++c) {
+      const std::string path = component_path(mesh.name, mesh.components, c);
+      std::optional<Component> stored;
+      agree([&] {
+        stored.emplace(file().component(file().meshes_path().value(), path));
+        if (stored->shape() != slab_of(grid).count) {
+          throw std::runtime_error("record " + path + " has the wrong shape");
         }
-      }
-    });
-    agree([&] { read_fields(state_->comm, state_->blocks, sources); });
+      });
+      agree([&] {
+        const Box& block = state_->block;
+        set_cells(field, c, block, read_cells(state_->comm, *stored, offsets_in(grid, block)));
+      });
+    }
   }
 
   fs::path path_;
