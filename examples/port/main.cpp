@@ -24,8 +24,10 @@ Domain read_domain(hid_t file) {
     boundaries >> kind;
     Axis& axis = domain.axes[d];
     axis.cells = static_cast<int>(numbers(file, "domain.cells").at(d));
-    if (kind != "periodic")
-      axis.boundary = kind == "reflect" ? Boundary::reflect : Boundary::absorb;
+    if (kind == "reflect") axis.boundary = Boundary::reflect;
+    if (kind == "absorb") axis.boundary = Boundary::absorb;
+    if (kind == "reflect/absorb") axis.boundary = Boundary::reflect_absorb;
+    if (kind == "absorb/reflect") axis.boundary = Boundary::absorb_reflect;
     axis.lower = numbers(file, "domain.lower").at(d);
     axis.upper = numbers(file, "domain.upper").at(d);
     axis.last = std::nextafter(axis.upper, axis.lower);
@@ -58,6 +60,16 @@ class Simulation {
         step_(std::stoll(children(file, "data").at(0))),
         names_(children(file, base() + "particles")) {
     const bool is_plasma = text(file, "model") == "plasma";
+    // A file from before there were other shapes has no such key.
+    if (H5Aexists_by_name(file, "parameters", "plasma.shape", H5P_DEFAULT) > 0 &&
+        numbers(file, "plasma.shape").at(0) != 1) {
+      throw std::runtime_error("a plasma.shape other than 1 is not ported");
+    }
+    for (const Axis& axis : slabs_.domain.axes) {
+      if (is_plasma && axis.boundary != Boundary::periodic) {
+        throw std::runtime_error("a plasma between walls is not ported");
+      }
+    }
     std::vector<Population> populations;
     for (const std::string& name : names_) {
       read_species(file, base() + "particles/" + name + '/',

@@ -39,19 +39,18 @@ struct PushAndDeposit {
 
     const Zigzag<double> path(from, geometry.within(cell, x), v, units);
     const auto deposit = [&](const Real3& in_cell, const Segment<double>& segment) {
-      share_current(segment, scale, [&](int d, int k, std::int64_t quanta) {
+      share_current(segment, [&](int d, int k, std::int64_t quanta) {
         std::int64_t& sum = on_edge(j.at(j.offset(in_cell)), d, k);
 #pragma omp atomic update
         sum += quanta;
       });
     };
     deposit(cell, path.first);
-    if (path.bends()) deposit(plus(cell, 1, path.hop), path.second);
+    if (path.bends) deposit(plus(cell, 1, path.hop), path.second);
   }
 
   Geometry geometry;
   Box stored;
-  FixedPoint scale;
   CurrentUnits units;
   double half_kick;
   double dt;
@@ -110,11 +109,8 @@ class Plasma {
 
   PushAndDeposit mover(const Population& species) const {
     const Geometry geometry(slabs_.domain);
-    const double charge = species.particle_charge();
-    const CurrentUnits units{
-        per_axis([&](int d) { return charge * slabs_.domain[d].cell_size() / dt_; }),
-        per_axis([&](int d) { return charge * (1 - geometry.varies[d]); })};
-    return {geometry, stored, scale_, units, species.charge / species.mass * dt_ / 2, dt_};
+    const CurrentUnits units(geometry, species.particle_charge(), dt_, scale_);
+    return {geometry, stored, units, species.charge / species.mass * dt_ / 2, dt_};
   }
 
   void advance_b(double time) {

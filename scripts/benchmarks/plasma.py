@@ -5,12 +5,13 @@ import shutil
 
 from harness import PEER_MALLOC, Harness, figure, median, ratio
 
-# Cells along a side, particles along a cell's side, and steps. In 600, a particle goes 30 cells.
-CASES = {"thermal": (64, 2, 40), "sparse": (64, 1, 100), "crowded": (32, 4, 40),
-         "mixed": (64, 2, 600)}
+# Cells along a side, particles along a cell's side, steps, and the order of the shape. In 600
+# steps, a particle goes 30 cells.
+CASES = {"thermal": (64, 2, 40, 1), "sparse": (64, 1, 100, 1), "crowded": (32, 4, 40, 1),
+         "mixed": (64, 2, 600, 1), "quadratic": (64, 2, 40, 2), "cubic": (64, 2, 40, 3)}
 
 
-def warpx_input(cells: int, lattice: int, steps: int) -> str:
+def warpx_input(cells: int, lattice: int, steps: int, shape: int) -> str:
     """configs/thermal-plasma.yaml in SI units, at a density whose skin depth is 1 mm."""
     side = cells * 0.1e-3
     keys = {
@@ -18,7 +19,7 @@ def warpx_input(cells: int, lattice: int, steps: int) -> str:
         "amr.max_grid_size": cells, "geometry.dims": 3, "geometry.prob_lo": [0] * 3,
         "geometry.prob_hi": [side] * 3, "boundary.field_lo": ["periodic"] * 3,
         "boundary.field_hi": ["periodic"] * 3, "warpx.cfl": 0.95, "warpx.use_filter": 0,
-        "algo.particle_shape": 1, "algo.current_deposition": "esirkepov",
+        "algo.particle_shape": shape, "algo.current_deposition": "esirkepov",
         "particles.species_names": "e", "e.species_type": "electron", "e.profile": "constant",
         "e.density": 2.82396e19, "e.injection_style": "NUniformPerCell",
         "e.num_particles_per_cell_each_dim": [lattice] * 3,
@@ -29,17 +30,17 @@ def warpx_input(cells: int, lattice: int, steps: int) -> str:
 
 
 def compare(harness: Harness, name: str) -> str:
-    cells, lattice, steps = CASES[name]
+    cells, lattice, steps, shape = CASES[name]
     program = shutil.which("warpx.3d")
 
     def godwit() -> float:
         report = harness.report("thermal-plasma.yaml", {
             "domain.cells": [cells] * 3, "plasma.species.electrons.per_cell": lattice ** 3,
-            "time.steps": steps})
+            "time.steps": steps, "plasma.shape": shape})
         return float(report["particle_steps_per_s"]) / 1e6
 
     def warpx() -> float:
-        (harness.scratch / "warpx.in").write_text(warpx_input(cells, lattice, steps))
+        (harness.scratch / "warpx.in").write_text(warpx_input(cells, lattice, steps, shape))
         output = harness.execute([program, "warpx.in"], {
             **PEER_MALLOC, "OMP_NUM_THREADS": str(harness.ranks), "OMP_PROC_BIND": "true"})
         # Like Godwit's, its rate leaves out the first three steps.

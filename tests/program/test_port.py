@@ -74,8 +74,16 @@ def test_the_port_gives_godwits_digest(godwit, port, model, changes):
 def test_the_port_refuses_what_it_cannot_do(godwit, port):
     config, settings = PROBLEMS["prk"]
     godwit.run(config, settings={**settings, "time.steps": 0, "checkpoint.every": 1})
-    start = "out/checkpoints/step_000000.h5"
+    config, settings = PROBLEMS["plasma"]
+    godwit.run(config, out="wide", settings={**settings, "time.steps": 0, "checkpoint.every": 1,
+                                             "plasma.shape": 2})
+    godwit.run("thermal-plasma.yaml", out="walls", settings={
+        "domain.cells": [4, 4, 4], "domain.boundary": "reflect", "time.steps": 0,
+        "checkpoint.every": 1})
+    start, wide, walls = (f"{out}/checkpoints/step_000000.h5" for out in ("out", "wide", "walls"))
     for arguments, message in [((start, "new.h5", 1), "prk is not ported"),
+                               ((wide, "new.h5", 1), "plasma.shape other than 1"),
+                               ((walls, "new.h5", 1), "between walls"),
                                ((start, start, 1), "exists"), ((start, "new.h5", "1x"), "usage"),
                                (("absent.h5", "new.h5", 1), "absent.h5")]:
         done = advance(godwit, port, *arguments, ranks=2)

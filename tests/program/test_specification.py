@@ -85,7 +85,10 @@ def run(godwit, config, settings, steps):
 
 FEW = {"particles.count": 300}
 MIRRORS = {**FEW, "domain.boundary": "reflect", "flow.gravity": [0, 3, -4]}
+ENDS = {**FEW, "domain.boundary": "[[reflect, absorb], [absorb, reflect], [reflect, absorb]]"}
 CASES = {
+    "drift with ends that differ": ("drift", ENDS),
+    "flow with ends that differ": ("flow", {**MIRRORS, **ENDS}),
     "drift": ("drift", FEW),
     "drift over many lengths": ("drift", {**FEW, "time.dt": 7.3,
                                           "domain.boundary": "[periodic, reflect, reflect]"}),
@@ -100,6 +103,10 @@ CASES = {
     "plasma on a line": ("plasma", {"domain.cells": [1, 7, 1], "plasma.mode": [0, 1, 0]}),
     "plasma with a coarser scale": ("plasma", {"domain.cells": [17, 17, 15], "plasma.species":
                                                "{e: {temperature: 0.1, per_cell: 1, density: 3}}"}),
+    **{f"plasma of shape {shape} in {cells}": ("plasma", {
+        "plasma.shape": shape, "domain.cells": cells, "plasma.mode": [1, 0, 0],
+        "plasma.species.electrons.per_cell": 1})
+       for shape, cells in ((2, [5, 3, 2]), (3, [5, 3, 2]), (3, [6, 1, 5]))},
     "md": ("md", {"domain.cells": [3, 2, 3], "md.cutoff": 2.1, "md.temperature": 9}),
 }
 
@@ -108,7 +115,7 @@ CASES = {
 def test_the_pages_steps_and_digest_are_godwits(godwit, case):
     model, changes = CASES[case]
     config, settings = PROBLEMS[model]
-    steps = 2 if "coarser" in case else 12
+    steps = 2 if "coarser" in case else 4 if "shape" in case else 12
     expected, (config, *first), (_, *last) = run(godwit, config, {**settings, **changes}, steps)
     assert digest_from_the_prose(*last) == expected
 

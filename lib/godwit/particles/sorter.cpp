@@ -5,8 +5,13 @@
 
 namespace godwit {
 
-Tiling::Tiling(const Box& block) : lower_(block.lower) {
-  const Int3 sides = tile_sides(block);
+Tiling::Tiling(const Box& block, int reach) : lower_(block.lower) {
+  Int3 sides = tile_sides(block);
+  if (reach > 1 && !gpu_shapes) {
+    // Wide stencils keep more layers in a core's cache, so those must be smaller.
+    const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
+    for (int d = 0; d < 2; ++d) sides[d] = parts(block.extent(d), parts(block.extent(d), 16 >> d));
+  }
   for (int d = 0; d < 3; ++d) {
     per_side_[d] = 1.0 / sides[d];
     next_cell_[d] = static_cast<double>(places_);
@@ -18,9 +23,9 @@ Tiling::Tiling(const Box& block) : lower_(block.lower) {
   }
 }
 
-Sorter::Sorter(const Domain& domain, const Box& block)
+Sorter::Sorter(const Domain& domain, const Box& block, int reach)
     : domain_(domain),
-      tiling_(block),
+      tiling_(block, reach),
       next_("sort's counters", tiling_.places()),
       source_("sort's permutation"),
       column_("sort's spare column") {}
@@ -70,9 +75,12 @@ void Sorter::sort_one(Particles& particles) {
         source[fetch_add<std::int64_t>(next[portable::bit_cast<std::int64_t>(spare[i])], 1)] = i;
       });
   for (int column = 0; column < columns.count; ++column) {
-    for_each_independent(
-        "sort: gather a column", count,
-        KOKKOS_LAMBDA(std::int64_t i) { spare[i] = columns(column, source[i]); });
+    for_each(
+        "sort: gather a column", count, KOKKOS_LAMBDA(std::int64_t i) {
+          // Most particles come from nearby, but in too little order for a CPU to foresee it.
+          prefetch(&columns(column, i), 16384);
+          spare[i] = columns(column, source[i]);
+        });
     for_each_independent(
         "sort: copy a column back", count,
         KOKKOS_LAMBDA(std::int64_t i) { columns(column, i) = spare[i]; });

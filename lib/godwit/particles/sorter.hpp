@@ -12,7 +12,7 @@ namespace godwit {
 /// fastest.
 class Tiling {
  public:
-  explicit Tiling(const Box& block);
+  Tiling(const Box& block, int reach);
 
   /// One more than the greatest place. The last tiles may reach past the block.
   std::int64_t places() const { return places_; }
@@ -41,7 +41,8 @@ class Sorter {
   static constexpr int bytes_per_cell = 8;
   static constexpr int bytes_per_particle = 16;
 
-  Sorter(const Domain& domain, const Box& block);
+  /// `reach` is how many cells past the lowest a particle touches along an axis.
+  Sorter(const Domain& domain, const Box& block, int reach = 1);
 
   /// Every particle must be in the block.
   void sort(std::span<Particles> species);

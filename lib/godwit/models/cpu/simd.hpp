@@ -18,6 +18,9 @@
 #include "godwit/grid/grid_view.hpp"
 #include "godwit/particles/particles.hpp"
 
+/// On a lambda that is called so often that GCC would not inline it, even in a flattened function.
+#define GODWIT_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace godwit::cpu {
 
 /// As many numbers as the processor takes at once.
@@ -105,12 +108,10 @@ struct ParticleChunk {
   }
   GODWIT_INLINE Simd3 positions(int j) const { return load_vector(position_column, j); }
 
-  /// Asks for some columns of the next chunk. A CPU learns what to fetch next by instruction, and
-  /// sees no pattern in one that hops from column to column.
-  GODWIT_INLINE void fetch_next(int first_column, int count) const {
-    for (int column = first_column; column < first_column + count; ++column) {
-      for (int j = 0; j < chunk_size; j += 8) prefetch(&columns(column, first), chunk_size + j);
-    }
+  /// Asks for one vector of a column, two chunks ahead. Spread over a kernel's loops like this, the
+  /// requests do not wait for each other.
+  GODWIT_INLINE void fetch_ahead(int column, int j) const {
+    prefetch(&columns(column, first), 2 * chunk_size + j);
   }
 
   Columns columns;
@@ -134,6 +135,14 @@ GODWIT_INLINE Batch shuffle(const Batch& a, const Batch& b) {
   return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
     return std::bit_cast<Batch>(__builtin_shufflevector(std::bit_cast<Doubles>(a),
                                                         std::bit_cast<Doubles>(b), Pick(Lane)...));
+  }(std::make_integer_sequence<int, width>());
+}
+
+/// The vector whose lane k is `value(k)`. It is faster than a CPU's instruction for gathering.
+template <class Value>
+GODWIT_INLINE Simd from_lanes(const Value& value) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) GODWIT_INLINE_LAMBDA {
+    return std::bit_cast<Simd>(Doubles{value(Lane)...});
   }(std::make_integer_sequence<int, width>());
 }
 

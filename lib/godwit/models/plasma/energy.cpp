@@ -75,8 +75,11 @@ Tally particle_energy(const Parameters& plasma, const State& state, std::size_t 
                       const FixedPoint& scale) {
   const Population& population = plasma.species[species];
   const double mass = population.mass * population.weight() * state.domain.cell_volume();
-  return driver::sum_particles("plasma: sum kinetic energy", state.species[species], scale,
-                               KineticEnergy{lorentz(state, population, plasma.dt), mass});
+  return with_order(plasma.shape, [&](auto order) {
+    return driver::sum_particles(
+        "plasma: sum kinetic energy", state.species[species], scale,
+        KineticEnergy<order()>{lorentz<order()>(state, population, plasma.dt), mass});
+  });
 }
 
 Tally wave_amplitude(const Parameters& plasma, const State& state, const FixedPoint& scale) {

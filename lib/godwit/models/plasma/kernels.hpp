@@ -1,8 +1,9 @@
-// The plasma model's kernels, each for one particle.
+// The plasma model's kernels, each for one particle. `Order` is that of the particles' shape.
 #pragma once
 
 #include "godwit/grid/deposits.hpp"
 #include "godwit/models/plasma/physics.hpp"
+#include "godwit/models/plasma/shapes.hpp"
 #include "godwit/particles/particles.hpp"
 
 namespace godwit::plasma {
@@ -11,20 +12,24 @@ namespace godwit::plasma {
 inline constexpr int u_column = first_attribute_column;
 
 /// The force of the fields on a species.
+template <int Order>
 struct Lorentz {
-  KOKKOS_FORCEINLINE_FUNCTION Real3 electric_at(const Real3& x) const {
-    const Real3 cell = geometry.cell(x);
-    const Cell<double> here = e.at(e.offset(cell));
-    return gather_electric(geometry.within(cell, x),
-                           [&](int d, int k) { return on_edge(here, d, k); });
+  template <bool Magnetic>
+  KOKKOS_FORCEINLINE_FUNCTION Real3 field_at(const Real3& x) const {
+    const Real3 cell = geometry.cell<Order>(x);
+    const Real3 within = geometry.within<Order>(cell, x);
+    const Cell<double> here = (Magnetic ? b : e).at(e.offset(cell));
+    if constexpr (Order > 1) {
+      return gather<Order, Magnetic>(
+          geometry, within, [&](int d, int i, int j, int k) { return at_point(here, i, j, k)[d]; });
+    } else if constexpr (Magnetic) {
+      return gather_magnetic(within, [&](int d, int k) { return on_face(here, d, k); });
+    } else {
+      return gather_electric(within, [&](int d, int k) { return on_edge(here, d, k); });
+    }
   }
-
-  KOKKOS_FORCEINLINE_FUNCTION Real3 magnetic_at(const Real3& x) const {
-    const Real3 cell = geometry.cell(x);
-    const Cell<double> here = b.at(e.offset(cell));
-    return gather_magnetic(geometry.within(cell, x),
-                           [&](int d, int k) { return on_face(here, d, k); });
-  }
+  KOKKOS_FORCEINLINE_FUNCTION Real3 electric_at(const Real3& x) const { return field_at<false>(x); }
+  KOKKOS_FORCEINLINE_FUNCTION Real3 magnetic_at(const Real3& x) const { return field_at<true>(x); }
 
   /// Advances a particle's u.
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t i) const {
@@ -35,12 +40,13 @@ struct Lorentz {
   }
 
   Geometry geometry;
-  GridView<double, 3> e;  // E, B and J have the same layout, so one offset serves all three.
+  GridView<double, 3> e;  // E and B have the same layout, so one offset serves both.
   GridView<double, 3> b;
   double half_kick;  // q dt / 2m
 };
 
 /// A particle feels the fields, moves, and leaves its current on the grid.
+template <int Order>
 struct PushAndDeposit {
   template <class... Tile>
   KOKKOS_FORCEINLINE_FUNCTION Real3 operator()(const Columns& particles, std::int64_t i,
@@ -50,53 +56,65 @@ struct PushAndDeposit {
     const Real3 end = plus(x, dt, v);
 
     const Geometry& geometry = force.geometry;
-    const Real3 cell = geometry.cell(x);
-    const Zigzag<double> path(geometry.within(cell, x), geometry.within(cell, end), v, units);
-    const auto add_segment = [&](const Real3& in_cell, const Segment<double>& segment) {
-      const Cell<std::int64_t> sums = depositor.at(i, in_cell, tile...);
-      share_current(segment, scale,
-                    [&](int d, int k, std::int64_t term) { deposit(on_edge(sums, d, k), term); });
-    };
-    add_segment(cell, path.first);
-    if (path.bends()) add_segment(plus(cell, 1, path.hop), path.second);
+    const Real3 cell = geometry.cell<Order>(x);
+    const Zigzag<double> path(geometry.within<Order>(cell, x), geometry.within<Order>(cell, end), v,
+                              units);
+    add(path.first, depositor.at<Order>(i, cell, tile...));
+    if (path.bends) {
+      add(path.second, depositor.at<Order>(i, plus(cell, 1, path.hop), tile...));
+    }
     return end;
   }
 
-  Lorentz force;
+  KOKKOS_FORCEINLINE_FUNCTION void add(const Segment<double>& segment,
+                                       const Cell<std::int64_t>& sums) const {
+    if constexpr (Order == 1) {
+      share_current(segment,
+                    [&](int d, int k, std::int64_t term) { deposit(on_edge(sums, d, k), term); });
+    } else {
+      share_current<Order>(force.geometry, segment, units,
+                           [&](int d, int i, int j, int k, std::int64_t term) {
+                             deposit(at_point(sums, i, j, k)[d], term);
+                           });
+    }
+  }
+
+  Lorentz<Order> force;
   bool feels_fields;  // false only while the start's perturbation is made
   Depositor<3> depositor;
-  FixedPoint scale;
   double dt;
   CurrentUnits units;
 };
 
-/// A particle shares its charge among the corners of its cell, in the first component of a field.
+/// A particle shares its charge among the corners of cells, in the first component of a field.
+template <int Order>
 struct DepositCharge {
   template <class... Tile>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t i,
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Columns& particles, std::int64_t n,
                                               const Tile&... tile) const {
-    const Real3 x = particles.position(i);
-    const Real3 cell = geometry.cell(x);
-    const Real3 within = geometry.within(cell, x);
-    const Cell<std::int64_t> sums = depositor.at(i, cell, tile...);
-    unroll<8>([&](int n) {
-      deposit(on_corner(sums, n), scale.encode(share_charge(within, n, density)));
+    const Real3 x = particles.position(n);
+    const Real3 cell = geometry.cell<Order>(x);
+    const auto weights = splines<Order>(geometry, geometry.within<Order>(cell, x));
+    const Cell<std::int64_t> sums = depositor.at<Order>(n, cell, tile...);
+    for_each_point<Order>(points<Order>(geometry), [&](int i, int j, int k) {
+      deposit(at_point(sums, i, j, k)[0],
+              charge_at(weights[0][i], weights[1][j], weights[2][k], quanta));
     });
   }
 
   Geometry geometry;
   Depositor<3> depositor;
-  FixedPoint scale;
-  double density;  // of one particle's charge, spread over a cell
+  double quanta;  // in the density of one particle's charge, spread over a cell
 };
 
+template <int Order>
 struct KineticEnergy {
   KOKKOS_FORCEINLINE_FUNCTION double operator()(const Columns& particles, std::int64_t i) const {
     return kinetic_energy(particles.vector(u_column, i), force.electric_at(particles.position(i)),
                           force.half_kick, mass);
   }
 
-  Lorentz force;
+  Lorentz<Order> force;
   double mass;  // of all that a particle stands for
 };
 

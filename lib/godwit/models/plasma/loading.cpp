@@ -82,16 +82,6 @@ void set_velocities(const Parameters& plasma, int index, const State& state) {
   fence();
 }
 
-/// Advances u alone, in the fields of step 0.
-void accelerate(const Parameters& plasma, int index, const State& state, double time) {
-  const Columns columns = state.species[index].columns();
-  const Lorentz force = lorentz(state, plasma.species[index], time);
-  for_each(
-      "plasma: take u back half a step", state.species[index].size(),
-      KOKKOS_LAMBDA(std::int64_t i) { force(columns, i); });
-  fence();
-}
-
 }  // namespace
 
 std::vector<Real3> start_positions(const Config& plasma, std::int64_t first, std::int64_t count) {
@@ -132,7 +122,7 @@ void load(const Config& plasma, State& state) {
   if (!plasma.uniform) solve_poisson(plasma, state, step);
   for (int s = 0; s < species; ++s) {
     set_velocities(plasma, s, state);
-    accelerate(plasma, s, state, -plasma.dt / 2);
+    kick(plasma, state, s, -plasma.dt / 2);
   }
 }
 

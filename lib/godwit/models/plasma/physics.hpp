@@ -4,6 +4,8 @@
 // middle of the edge that runs that way from the corner, and each component of B in the middle of
 // the face that it crosses there. Along an axis of one cell nothing varies. At the start of a step
 // x, E and B are at time t, and the proper velocity u = gamma v is at t - dt / 2.
+//
+// The gathers and the current here are those of linear shapes. shapes.hpp has the higher orders.
 #pragma once
 
 #include <array>
@@ -19,20 +21,27 @@ struct Geometry {
   explicit Geometry(const Domain& whole)
       : domain(whole), varies(per_axis([&](int d) { return whole[d].cells > 1 ? 1.0 : 0.0; })) {}
 
-  /// `Domain::cell` of a position in the domain, without the conversion to integers.
-  template <class Real>
+  /// The lowest cell that a particle's shape touches. For a linear shape, that is `Domain::cell`
+  /// without the conversion to integers.
+  template <int Order = 1, class Real>
   GODWIT_INLINE Vector3<Real> cell(const Vector3<Real>& x) const {
     return per_axis([&](int d) {
-      const Real below = floor(domain[d].coordinate(x[d]));
-      const Real last(domain[d].cells - 1.0);
+      const Real below = floor(coordinate<Order>(d, x[d]));
+      const Real last(domain[d].cells - (Order < 3 ? 1.0 : 2.0));
       return select(below < last, below, last);
     });
   }
 
-  /// A position as seen from a cell, across which it runs from 0 to 1.
-  template <class Real>
+  /// A position as seen from a cell. It runs from 0 to 1 while that is the particle's `cell`.
+  template <int Order = 1, class Real>
   GODWIT_INLINE Vector3<Real> within(const Vector3<Real>& cell, const Vector3<Real>& x) const {
-    return per_axis([&](int d) { return (domain[d].coordinate(x[d]) - cell[d]) * varies[d]; });
+    return per_axis([&](int d) { return (coordinate<Order>(d, x[d]) - cell[d]) * varies[d]; });
+  }
+
+  /// Each order adds half a cell to a shape on either side.
+  template <int Order, class Real>
+  GODWIT_INLINE Real coordinate(int d, const Real& x) const {
+    return Order == 1 ? domain[d].coordinate(x) : domain[d].coordinate(x) - (Order - 1) / 2.0;
   }
 
   Domain domain;
@@ -111,8 +120,16 @@ struct Segment {
   Vector3<Real> current;
 };
 
-/// What turns a species' motion into current.
+/// What turns a species' motion into current, counted in the quanta of the fixed-point sums.
 struct CurrentUnits {
+  /// `charge` is the density of one particle's charge, spread over a cell.
+  CurrentUnits(const Geometry& geometry, double charge, double dt, const FixedPoint& scale) {
+    for (int d = 0; d < 3; ++d) {
+      per_cell_crossed[d] = charge * geometry.domain[d].cell_size() / dt / scale.quantum();
+      per_flat_speed[d] = charge * (1 - geometry.varies[d]) / scale.quantum();
+    }
+  }
+
   Real3 per_cell_crossed;  // the current of a particle that crosses a whole cell in the step
   Real3 per_flat_speed;    // its charge density on an axis of one cell, and otherwise 0
 };
@@ -124,27 +141,27 @@ struct Zigzag {
   GODWIT_INLINE Zigzag(const Vector3<Real>& from, const Vector3<Real>& to, const Vector3<Real>& v,
                        const CurrentUnits& units) {
     // Whatever the velocity is, even NaN, the second cell touches the first.
-    hop = per_axis([&](int d) {
-      return select(to[d] > 1.0, Real(1.0), select(to[d] < 0.0, Real(-1.0), Real(0.0)));
-    });
-    const Vector3<Real> bend = per_axis([&](int d) {
-      const Real inside = select(bends(), (from[d] + to[d]) * 0.5, to[d]);
-      return select(hop[d] == 0.0, inside, (hop[d] + 1.0) * 0.5);
-    });
+    const auto on_exit = [&](int d, double upwards, double downwards, const Real& otherwise) {
+      return select(to[d] > 1.0, Real(upwards), select(to[d] < 0.0, Real(downwards), otherwise));
+    };
+    const auto stays = [&](int d) { return all(!(to[d] > 1.0), !(to[d] < 0.0)); };
+    bends = !all(stays(0), stays(1), stays(2));
+    hop = per_axis([&](int d) { return on_exit(d, 1, -1, Real(0.0)); });
+    const Vector3<Real> bend = per_axis(
+        [&](int d) { return on_exit(d, 1, 0, select(bends, (from[d] + to[d]) * 0.5, to[d])); });
     // Along an axis of one cell a particle is always at 0, but carries a current all the same.
     const auto current = [&](const Vector3<Real>& begin, const Vector3<Real>& end,
                              const Real& part) {
       return per_axis([&](int d) {
-        return (end[d] - begin[d]) * units.per_cell_crossed[d] +
-               v[d] * part * units.per_flat_speed[d];
+        return units.per_flat_speed[d] == 0 ? (end[d] - begin[d]) * units.per_cell_crossed[d]
+                                            : v[d] * part * units.per_flat_speed[d];
       });
     };
-    first = {from, bend, current(from, bend, select(bends(), Real(0.5), Real(1.0)))};
+    first = {from, bend, current(from, bend, select(bends, Real(0.5), Real(1.0)))};
     second = {plus(bend, Real(-1.0), hop), plus(to, Real(-1.0), hop), current(bend, to, Real(0.5))};
   }
 
-  GODWIT_INLINE auto bends() const { return dot(hop, hop) > 0.0; }
-
+  decltype(Real() < Real()) bends;
   Vector3<Real> hop;  // from the first cell to the second
   Segment<Real> first;
   Segment<Real> second;  // only if it bends
@@ -157,8 +174,7 @@ struct Zigzag {
 ///
 ///   <(1 - p) (1 - q)>,    <p (1 - q)>,    <(1 - p) q>,    <p q>
 template <class Real, class Add>
-GODWIT_INLINE void share_current(const Segment<Real>& segment, const FixedPoint& scale,
-                                 const Add& add) {
+GODWIT_INLINE void share_current(const Segment<Real>& segment, const Add& add) {
   const Vector3<Real>& from = segment.from;
   const Vector3<Real>& to = segment.to;
   for_each_axis([&](int d) {
@@ -167,27 +183,14 @@ GODWIT_INLINE void share_current(const Segment<Real>& segment, const FixedPoint&
     const Real mean_p = (from[p] + to[p]) * 0.5;
     const Real mean_q = (from[q] + to[q]) * 0.5;
     const Real mean_pq = mean_p * mean_q + (to[p] - from[p]) * (to[q] - from[q]) * (1.0 / 12);
-    const Whole<Real> far_p = scale.encode(segment.current[d] * mean_p);
-    const Whole<Real> far_q = scale.encode(segment.current[d] * mean_q);
-    const Whole<Real> far_both = scale.encode(segment.current[d] * mean_pq);
-    add(d, 0, scale.encode(segment.current[d]) - far_p - far_q + far_both);
+    const Whole<Real> far_p = nearest_integer(segment.current[d] * mean_p);
+    const Whole<Real> far_q = nearest_integer(segment.current[d] * mean_q);
+    const Whole<Real> far_both = nearest_integer(segment.current[d] * mean_pq);
+    add(d, 0, nearest_integer(segment.current[d]) - far_p - far_q + far_both);
     add(d, 1, far_p - far_both);
     add(d, 2, far_q - far_both);
     add(d, 3, far_both);
   });
-}
-
-/// Corner n of a cell's eight has the sides n % 2, n / 2 % 2 and n / 4 along x, y and z.
-template <class T>
-GODWIT_INLINE T& on_corner(const Cell<T>& cell, int n) {
-  return cell.ahead(0, n % 2).ahead(1, n / 2 % 2).ahead(2, n / 4)[0];
-}
-
-/// A particle's charge density times its trilinear weight on a corner.
-template <class Real>
-GODWIT_INLINE Real share_charge(const Vector3<Real>& within, int n, double density) {
-  const auto weight = [&](int d, int side) { return side == 0 ? 1.0 - within[d] : within[d]; };
-  return density * (weight(1, n / 2 % 2) * weight(2, n / 4)) * weight(0, n % 2);
 }
 
 /// The derivative of a component along an axis, half a cell ahead (Side = 1) or behind (-1).

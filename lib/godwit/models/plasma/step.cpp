@@ -117,7 +117,7 @@ Step::Step(const Parameters& plasma, State& state)
       walls_(plasma, state),
       deposit_halo_(state.make_halo(pusher_.sums())),
       electric_halo_(state.make_halo(state.fields[electric_field].view())),
-      sorter_(state.domain, state.block) {
+      sorter_(state.domain, state.block, plasma.shape) {
   fill_ghosts();
 }
 

@@ -23,7 +23,9 @@ struct MissingCharge {
 /// The time step on one decomposition of a state, with its working memory.
 class Step {
  public:
-  static int bytes_per_cell() { return Pusher::bytes_per_cell() + Sorter::bytes_per_cell; }
+  static int bytes_per_cell(int shape) {
+    return Pusher::bytes_per_cell(shape) + Sorter::bytes_per_cell;
+  }
 
   /// Collective. Fills the ghosts of E and B.
   Step(const Parameters& plasma, State& state);
