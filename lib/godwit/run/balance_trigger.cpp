@@ -47,12 +47,15 @@ std::optional<PlanRequest> BalanceTrigger::due(const Load& load, std::int64_t st
   least_imbalance_ = std::min(now, least_imbalance_.value_or(now));
   // Counts scatter by their square root even in a uniform problem.
   const double tolerated = 1 + std::max(0.05, 4.5 / std::sqrt(load.mean_cost + 1));
-  if (heading < tolerated || steps_left <= 0) return std::nullopt;
-  if (urgent_ && heading >= *urgent_ * *least_imbalance_) {
+  if (steps_left <= 0) return std::nullopt;
+  // Blocks that were cut for the next steps can go bad sooner than a load would show it.
+  const bool outlived = last_search_found_ && expected_.steps <= 0;
+  if (urgent_ && (outlived || heading >= std::max(tolerated, *urgent_ * *least_imbalance_))) {
     trial_.reset();
     return PlanRequest{.steps_left = steps_left, .urgent = true};
   }
 
+  if (heading < tolerated) return std::nullopt;
   const double loss = unit_seconds_ * (heading - 1) * load.mean_cost;
   lost_ += loss;
   doubt_ = std::max(0.0, doubt_ - loss);
@@ -81,6 +84,7 @@ void BalanceTrigger::searched(double seconds, bool found) {
   search_seconds_ = expected > 0 ? std::min(seconds, 2 * expected) : seconds;
   if (!found) wasted_ += *search_seconds_;
   patience_ = found ? 1 : std::min(2 * patience_, most_patience);
+  last_search_found_ = found;
   lost_ = 0;
   expected_ = {};
   least_imbalance_.reset();

@@ -60,6 +60,7 @@ class BalanceTrigger {
 
   std::optional<double> least_imbalance_ = 1;  // since the last search
   double last_imbalance_ = 1;
+  bool last_search_found_ = false;
 };
 
 }  // namespace godwit
