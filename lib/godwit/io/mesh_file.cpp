@@ -11,17 +11,13 @@
 
 #include "godwit/comm/errors.hpp"
 #include "godwit/comm/hash.hpp"
-#include "godwit/comm/partition.hpp"
+#include "godwit/domain/decomposition.hpp"
 #include "godwit/io/memory.hpp"
+#include "godwit/io/mesh_reader.hpp"
 #include "godwit/io/openpmd_layout.hpp"
 
 namespace godwit {
 namespace {
-
-constexpr std::int64_t values_per_slice = 1 << 20;
-/// Rows of up to so many values are read whole, so that a plane of a block takes one read, and not
-/// one for each row.
-constexpr int longest_whole_row = 1 << 13;
 
 /// A record's grid. Each list has an entry for each axis of its datasets, from the slowest.
 class StoredGrid {
@@ -84,6 +80,21 @@ class StoredGrid {
   std::vector<std::string> labels_;
 };
 
+/// Throws unless the record is a scalar or a vector, as is wanted, and has the domain's axes.
+StoredGrid read_stored_grid(hid_t record, int components, const Domain& domain) {
+  const bool scalar = h5::is_dataset(record) || h5::has_attribute(record, "value");
+  if (scalar != (components == 1)) {
+    throw std::runtime_error(scalar ? "it is a scalar, and not a vector" : "it is not a scalar");
+  }
+  StoredGrid grid(record);
+  for (int d = 0; d < 3; ++d) {
+    if (grid.has(d) || domain[d].cells == 1) continue;
+    throw std::runtime_error(fmt::format("it has no axis {}, along which the domain has {} cells",
+                                         "xyz"[d], domain[d].cells));
+  }
+  return grid;
+}
+
 /// Where the first of a dataset's values lies along an axis, in cells from the domain's lower end.
 /// Throws unless the values are those of the axis' cells or nodes.
 double first_place(const Axis& axis, char name, hsize_t count, double spacing, double start) {
@@ -105,26 +116,6 @@ double first_place(const Axis& axis, char name, hsize_t count, double spacing, d
       count == cells ? "in the domain's first cell," : "the domain's first node,", axis.lower));
 }
 
-/// Indices that follow each other in a dataset, and the first of those that they stand for.
-struct IndexRun {
-  int wanted;
-  int first;
-  int count;
-};
-
-std::vector<IndexRun> index_runs(const Axis& axis, int count, int lower, int upper) {
-  std::vector<IndexRun> runs;
-  for (int wanted = lower; wanted < upper; ++wanted) {
-    const bool wraps = axis.boundary == Boundary::periodic;
-    const int index = wraps ? (wanted + axis.cells) % axis.cells : std::clamp(wanted, 0, count - 1);
-    if (runs.empty() || index != runs.back().first + runs.back().count) {
-      runs.push_back({wanted, index, 0});
-    }
-    ++runs.back().count;
-  }
-  return runs;
-}
-
 /// Calls `body(cell)` on the host, with x running fastest.
 template <class Body>
 void visit_on_host(const Box& box, const Body& body) {
@@ -138,7 +129,7 @@ void visit_on_host(const Box& box, const Body& body) {
 }  // namespace
 
 MeshFile::MeshFile(const Communicator& comm, const MeshFileChoice& choice, const Domain& domain)
-    : path_(choice.path), domain_(domain) {
+    : comm_(comm.duplicate()), path_(choice.path), domain_(domain) {
   naming<InputError>(path_.string(), [&] {
     comm.agree<InputError>([&] { open(comm, choice); });
     for (int c = 0; c < choice.mesh.components; ++c) scan(comm, c);
@@ -159,16 +150,7 @@ void MeshFile::open(const Communicator& comm, const MeshFileChoice& choice) {
   const h5::Handle record = h5::open(meshes, mesh.name);
   std::optional<StoredGrid> found;
   naming<std::runtime_error>("record " + mesh.name, [&] {
-    const bool scalar = h5::is_dataset(record) || h5::has_attribute(record, "value");
-    if (scalar != (mesh.components == 1)) {
-      throw std::runtime_error(scalar ? "it is a scalar, and not a vector" : "it is not a scalar");
-    }
-    found.emplace(record);
-    for (int d = 0; d < 3; ++d) {
-      if (found->has(d) || domain_[d].cells == 1) continue;
-      throw std::runtime_error(fmt::format("it has no axis {}, along which the domain has {} cells",
-                                           "xyz"[d], domain_[d].cells));
-    }
+    found.emplace(read_stored_grid(record, mesh.components, domain_));
   });
   const StoredGrid& grid = found.value();
   axes_ = grid.axes;
@@ -224,92 +206,58 @@ void MeshFile::scan(const Communicator& comm, int component) {
   const Box whole = domain_.box();
   require_memory(comm, fmt::format("{} cells", whole.volume()),
                  static_cast<double>(whole.volume()) / comm.size() * sizeof(double));
-  const int slowest = axes_.front();
-  const Partition planes{whole.extent(slowest), comm.size()};
-  Box share = whole;
-  share.lower[slowest] = static_cast<int>(planes.begin(comm.rank()));
-  share.upper[slowest] = share.lower[slowest] + static_cast<int>(planes.size(comm.rank()));
+  const auto ranks = static_cast<int>(std::min<std::int64_t>(comm.size(), whole.volume()));
+  const Box share = comm.rank() < ranks ? Decomposition(whole, ranks).block(comm.rank()) : Box{};
+  const LargeVector<double> values = read(component, share);
   std::uint64_t sum = 0;
-  comm.agree<InputError>([&] {
-    for (const Box& slice : slices(part, share)) {
-      const std::vector<double> values = read(component, slice);
-      visit_on_host(slice, [&](const Int3& cell) {
-        const double value = values[slice.index(cell)];
-        part.largest = std::max(part.largest, std::fabs(value));
-        sum += hash_value(whole.index(cell), value);
-      });
-    }
+  visit_on_host(share, [&](const Int3& cell) {
+    const double value = values[share.index(cell)];
+    part.largest = std::max(part.largest, std::fabs(value));
+    sum += hash_value(whole.index(cell), value);
   });
   part.largest = comm.max(part.largest);
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm.get());
   fingerprint_ += sum;
 }
 
-std::vector<Box> MeshFile::slices(const Part& part, const Box& box) const {
-  const int slowest = axes_.front();
-  Box plane = box;
-  if (const int row = part.along[axes_.back()].count; part.stored && row <= longest_whole_row) {
-    plane.upper[axes_.back()] = plane.lower[axes_.back()] + row;
+LargeVector<double> MeshFile::gather(const Part& part, const Box& indices) const {
+  const auto stored_index = [&](int d, int wanted) {
+    const Axis& axis = domain_[d];
+    return axis.boundary == Boundary::periodic ? (wanted + axis.cells) % axis.cells
+                                               : std::clamp(wanted, 0, part.along[d].count - 1);
+  };
+  std::array<std::int64_t, 3> strides{};
+  std::int64_t stride = 1;
+  for (auto d = axes_.rbegin(); d != axes_.rend(); stride *= part.along[*d++].count) {
+    strides[*d] = stride;
   }
-  plane.upper[slowest] = plane.lower[slowest] + 1;
-  std::vector<Box> all;
-  for (Box rest = box; !rest.empty(); rest.lower[slowest] = all.back().upper[slowest]) {
-    const std::int64_t planes =
-        std::clamp<std::int64_t>(values_per_slice / plane.volume(), 1, rest.extent(slowest));
-    all.push_back(rest);
-    all.back().upper[slowest] = rest.lower[slowest] + static_cast<int>(planes);
-  }
-  return all;
-}
-
-std::vector<double> MeshFile::gather(const Part& part, const Box& indices) const {
-  const Component& stored = part.stored.value();
-  std::array<std::vector<IndexRun>, 3> runs;
-  Box combinations;
+  CellOffsets offsets;
   for (int d = 0; d < 3; ++d) {
-    runs[d] = index_runs(domain_[d], part.along[d].count, indices.lower[d], indices.upper[d]);
-    combinations.upper[d] = static_cast<int>(runs[d].size());
-  }
-  std::vector<double> values(indices.volume());
-  std::vector<double> as_stored;
-  visit_on_host(combinations, [&](const Int3& choice) {
-    const std::array run{runs[0][choice[0]], runs[1][choice[1]], runs[2][choice[2]]};
-    h5::Slab slab;
-    for (const int d : axes_) {
-      const bool whole_row = d == axes_.back() && part.along[d].count <= longest_whole_row;
-      slab.start.push_back(whole_row ? 0 : run[d].first);
-      slab.count.push_back(whole_row ? part.along[d].count : run[d].count);
+    for (int i = indices.lower[d]; i < indices.upper[d]; ++i) {
+      offsets[d].push_back(stored_index(d, i) * strides[d]);
     }
-    std::size_t size = 1;
-    for (const hsize_t count : slab.count) size *= count;
-    as_stored.resize(size);
-    stored.read(slab, as_stored);
-    visit_on_host({{}, per_axis([&](int d) { return run[d].count; })}, [&](const Int3& step) {
-      const Int3 index = per_axis([&](int d) { return run[d].first + step[d]; });
-      std::size_t at = 0;
-      for (std::size_t k = 0; k < axes_.size(); ++k) {
-        at = at * slab.count[k] + (index[axes_[k]] - slab.start[k]);
-      }
-      if (!std::isfinite(as_stored[at])) {
-        throw std::runtime_error(fmt::format("record {}, index (x, y, z) = ({}): {} is not finite",
-                                             stored.path(), fmt::join(index, ", "), as_stored[at]));
-      }
-      values[indices.index(per_axis([&](int d) { return run[d].wanted + step[d]; }))] =
-          as_stored[at];
-    });
+  }
+  LargeVector<double> values = read_cells(comm_, part.stored.value(), offsets);
+  comm_.agree<InputError>([&] {
+    const auto bad = std::ranges::find_if(values, [](double v) { return !std::isfinite(v); });
+    if (bad == values.end()) return;
+    const Int3 cell = indices.cell(bad - values.begin());
+    const Int3 index = per_axis([&](int d) { return stored_index(d, cell[d]); });
+    throw std::runtime_error(fmt::format("record {}, index (x, y, z) = ({}): {} is not finite",
+                                         part.stored->path(), fmt::join(index, ", "), *bad));
   });
   return values;
 }
 
-std::vector<double> MeshFile::read(int component, const Box& box) const {
+LargeVector<double> MeshFile::read(int component, const Box& box) const {
   const Part& part = components_[component];
-  if (!part.stored) return std::vector(box.volume(), part.constant);
+  if (!part.stored) return LargeVector<double>(box.volume(), part.constant);
   Box indices = box;
   for (int d = 0; d < 3; ++d) {
     indices.lower[d] += part.along[d].shift;
     indices.upper[d] += part.along[d].shift + (part.along[d].fraction > 0 ? 1 : 0);
   }
-  std::vector<double> values = gather(part, indices);
+  LargeVector<double> values = gather(part, indices);
   for (int d = 0; d < 3; ++d) {
     const double fraction = part.along[d].fraction;
     if (fraction == 0) continue;
@@ -330,16 +278,7 @@ std::vector<double> MeshFile::read(int component, const Box& box) const {
 
 void MeshFile::load(const FieldView<double>& field, const Box& block, double factor) const {
   for (int c = 0; c < field.components; ++c) {
-    for (const Box& slice : slices(components_.at(c), block)) {
-      std::vector<double> on_host;
-      naming<std::runtime_error>(path_.string(), [&] { on_host = read(c, slice); });
-      const Buffer<double> buffer("values of a mesh file", on_host);
-      const std::span<const double> values = buffer.span();
-      for_each_cell(
-          "field: load from a file", slice,
-          KOKKOS_LAMBDA(const Int3& cell) { field(cell, c) = factor * values[slice.index(cell)]; });
-      fence();
-    }
+    naming<InputError>(path_.string(), [&] { set_cells(field, c, block, read(c, block), factor); });
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "godwit/comm/large_vector.hpp"
 #include "godwit/domain/domain.hpp"
 #include "godwit/grid/field.hpp"
 #include "godwit/io/openpmd_reader.hpp"
@@ -37,10 +38,10 @@ class MeshFile {
   /// A hash of the values, by which a restart knows the file again wherever it lies.
   std::uint64_t fingerprint() const { return fingerprint_; }
 
-  /// A component in a box of the domain's cells, with x running fastest. The values do not depend
-  /// on the box.
-  std::vector<double> read(int component, const Box& box) const;
-  /// Sets a block's own cells in a field to the values times `factor`. It does not communicate.
+  /// Collective. A component in a box of the domain's cells, with x running fastest. The values do
+  /// not depend on the box.
+  LargeVector<double> read(int component, const Box& box) const;
+  /// Collective. Sets a block's own cells in a field to the values times `factor`.
   void load(const FieldView<double>& field, const Box& block, double factor = 1) const;
 
  private:
@@ -63,10 +64,9 @@ class MeshFile {
   void scan(const Communicator& comm, int component);
   /// The stored values with the indices in a box. One past an end stands for its periodic image, or
   /// at a wall for the nearest.
-  std::vector<double> gather(const Part& part, const Box& indices) const;
-  /// Slices of a box along the file's slowest axis, each small enough to read at once.
-  std::vector<Box> slices(const Part& part, const Box& box) const;
+  LargeVector<double> gather(const Part& part, const Box& indices) const;
 
+  Communicator comm_;
   std::filesystem::path path_;
   Domain domain_;
   std::optional<OpenPmdFile> file_;

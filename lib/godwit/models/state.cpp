@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "godwit/comm/hash.hpp"
+#include "godwit/comm/hops.hpp"
 #include "godwit/domain/reach.hpp"
 #include "godwit/grid/relocation.hpp"
 #include "godwit/models/chunks.hpp"
@@ -144,22 +145,24 @@ void State::trim() {
 // Each rank makes an even share of the particles, wherever they lie, and migration takes them
 // home. Batches keep the buffers small beside the store.
 void State::add_in_batches(Particles& particles, std::int64_t count, const Batch& make) {
-  // Every rank then writes to every other, which only a small job can afford to do directly.
-  constexpr int many_ranks = 64;
-  Migration once(
-      comm, {comm.size() >= many_ranks ? "staged" : "nbx", settings_.options, settings_.gpu_aware},
-      {&particles, 1}, router_, phases, {});
+  // Any rank may have particles for any other, so they go in hops.
+  Router router(comm.get(), domain, blocks);
+  router.go_in_hops();
+  Migration once(comm, {"nbx", settings_.options, settings_.gpu_aware}, {&particles, 1}, router,
+                 phases, {});
   const std::int64_t batch = (on_gpu ? 1 << 23 : 1 << 18) / std::max(8, particles.columns().count);
-  Partition{count, comm.size()}.for_each_batch(comm.rank(), batch,
-                                               [&](std::int64_t number, std::int64_t added) {
-                                                 const std::int64_t first = particles.size();
-                                                 particles.resize(first + added);
-                                                 make(first, number);
-                                                 created.count += Tally::of(added);
-                                                 created.ids += hash_ids(particles, first);
-                                                 push_into(once, particles, first, StayPut{});
-                                                 once.finish();
-                                               });
+  const auto add_batch = [&](std::int64_t number, std::int64_t added) {
+    const std::int64_t first = particles.size();
+    particles.resize(first + added);
+    make(first, number);
+    created.count += Tally::of(added);
+    created.ids += hash_ids(particles, first);
+    for (int hop = 0; hop < std::max(1, hop_count(comm.size())); ++hop) {
+      push_into(once, particles, first, StayPut{});
+      once.finish();
+    }
+  };
+  Partition{count, comm.size()}.for_each_batch(comm.rank(), batch, add_batch);
 }
 
 std::int64_t State::particle_count() const {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "godwit/comm/hops.hpp"
 #include "godwit/device/loops.hpp"
 #include "godwit/particles/binning.hpp"
 
@@ -172,13 +173,24 @@ struct FindDestinations {
   int* destinations;
 };
 
+void shorten_to_hops(const Exec& exec, std::span<int> destinations, int rank, int ranks) {
+  for_each_share(
+      exec, "router: next hops", 0, std::ssize(destinations),
+      KOKKOS_LAMBDA(std::int64_t first, std::int64_t last) {
+        for (std::int64_t k = first; k < last; ++k) {
+          if (destinations[k] >= 0) destinations[k] = next_hop(rank, destinations[k], ranks);
+        }
+      });
+}
+
 }  // namespace
 
 Router::Router(MPI_Comm comm, const Domain& domain, const Decomposition& blocks)
     : domain_(domain),
       bounds_(domain, own_block(comm, domain, blocks)),
       planes_("cuts", planes_of(domain, blocks)),
-      leaf_owners_("owners of blocks", blocks.leaf_owners()) {
+      leaf_owners_("owners of blocks", blocks.leaf_owners()),
+      ranks_(blocks.ranks()) {
   MPI_Comm_rank(comm, &rank_);
   destinations_.shrink();
 }
@@ -217,6 +229,9 @@ IntegerList Router::find_destinations(const Exec& exec, const IntegerList& leave
                                   {positions, 0},
                                   leavers,
                                   destinations_.span().data()});
+  if (in_hops_ && hop_count(ranks_) > 1) {
+    shorten_to_hops(exec, destinations_.span().first(leavers.size()), rank_, ranks_);
+  }
   IntegerList list(destinations_.span().data(), leavers.size(), &generation_);
   list.numbered_for = rank_;
   return list;

@@ -46,6 +46,10 @@ class Router {
     return find_destinations(exec, leavers, StridedArray(positions));
   }
 
+  /// From now on, a destination is only the next rank on the way to the owner, as comm/hops.hpp has
+  /// it. Particles then need up to `hop_count` migrations, and a rank has few partners.
+  void go_in_hops() { in_hops_ = true; }
+
   /// The positions that this rank owns.
   const BlockBounds& bounds() const { return bounds_; }
 
@@ -70,6 +74,8 @@ class Router {
   Buffer<int> destinations_{"destinations"};
   std::uint64_t generation_ = 0;  // of the destinations
   int rank_ = 0;
+  int ranks_;
+  bool in_hops_ = false;
 };
 
 }  // namespace godwit

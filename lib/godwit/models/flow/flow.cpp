@@ -1,7 +1,6 @@
 // The flow model's start, diagnostics and checks. Its step is in step.cpp.
 #include <limits>
 
-#include "godwit/comm/errors.hpp"
 #include "godwit/comm/reduction.hpp"
 #include "godwit/io/mesh_file.hpp"
 #include "godwit/models/builtin_models.hpp"
@@ -28,7 +27,7 @@ enum : std::uint8_t {
 /// Collective. Takes the fluid's velocity from the file, and gives it to particles that were drawn.
 void start_from_file(const Config& config, const State& state) {
   const auto field = state.fields[velocity_field].view();
-  state.comm.agree<InputError>([&] { config.file->load(field, state.block, config.speed); });
+  config.file->load(field, state.block, config.speed);
   if (!config.source.drawn()) return;
   state.fill_ghosts();
   const auto fluid = field.grid<3>();
