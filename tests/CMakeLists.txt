@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(faults|fuzz|launch_log).cpp$")
+list(FILTER sources EXCLUDE REGEX "/(access_log|faults|fuzz|launch_log).cpp$")
 add_executable(godwit_tests ${sources})
 set_source_files_properties(support/main.cpp support/spy.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -11,6 +11,8 @@ target_link_libraries(godwit_tests PRIVATE godwit::godwit Catch2::Catch2 godwit_
 target_compile_definitions(godwit_tests PRIVATE GODWIT_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 add_library(godwit_faults MODULE support/faults.cpp)
 target_link_libraries(godwit_faults PRIVATE ${CMAKE_DL_LIBS} MPI::MPI_CXX godwit_warnings)
+add_library(godwit_access_log MODULE support/access_log.cpp)
+target_link_libraries(godwit_access_log PRIVATE ${CMAKE_DL_LIBS} MPI::MPI_CXX godwit_warnings)
 
 add_library(godwit_launch_log MODULE support/launch_log.cpp)
 target_link_libraries(godwit_launch_log PRIVATE godwit_warnings)

@@ -19,7 +19,7 @@ from harness import ROOT, Harness
 SUITES = [(list(drift.CASES), drift.run), (list(prk.CASES), prk.run), (list(flow.CASES), flow.run),
           (list(plasma.CASES), plasma.run), (list(md.CASES), md.run),
           (["setup", "tenfold"], growth.run),
-          (["balance"], balance.run), (["checkpoint"], files.run),
+          (["balance"], balance.run), (list(files.CASES), files.run),
           (["background"], background.run), (["shapes"], shapes.run)]
 
 

@@ -96,8 +96,8 @@ class Relay {
 
   /// With so few digits, each item would wait for the last one's update of a table of places.
   template <class T>
-  static void split_in_two(std::span<const std::uint8_t> digits, const T* items, T* zeros,
-                           T* ones) {
+  [[gnu::noinline]] static void split_in_two(std::span<const std::uint8_t> digits, const T* items,
+                                             T* zeros, T* ones) {
     auto zero = reinterpret_cast<std::uintptr_t>(zeros);
     auto one = reinterpret_cast<std::uintptr_t>(ones);
     for (const std::uintptr_t digit : digits) {

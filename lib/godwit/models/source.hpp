@@ -119,7 +119,7 @@ class Source {
                          Starts<Velocity>{{}, placement_, velocity}, error);
     }
     return tally_by_starts(state, particles, [&](std::span<const InitialParticle> starts) {
-      return tally_given(starts, error);
+      return tally_given(particles.columns(), starts, error);
     });
   }
 
@@ -174,10 +174,17 @@ class Source {
   }
 
   template <class Term>
-  static Tally tally_given(std::span<const InitialParticle> starts, const Term& error) {
+  static Tally tally_given(const Columns& columns, std::span<const InitialParticle> starts,
+                           const Term& error) {
     return tally_chunks(
         "check: particles that are alive", std::ssize(starts), KOKKOS_LAMBDA(const Chunk& chunk) {
           const InitialParticle* const given = &starts[chunk.first];
+          const std::int64_t left = static_cast<std::int64_t>(starts.size()) - chunk.first;
+          for (int j = chunk_size; !gpu_shapes && j < 2 * chunk_size && j < left; ++j) {
+            for (int column = 0; column < columns.count && column < 8; ++column) {
+              prefetch(&columns(column, 0), static_cast<std::int64_t>(given[j].id));
+            }
+          }
           return chunk.combine(
               [&](std::int64_t j) {
                 return error(static_cast<std::int64_t>(given[j].id), given[j].motion);
