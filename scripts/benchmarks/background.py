@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from harness import Harness, median, ratio
 
-STEPS = 20  # before the checkpoint; one fewer follow it
+STEPS = 60  # before the checkpoint; one fewer follow it
 PROBLEMS: dict[str, tuple[str, dict[str, object]]] = {
     "drift": ("drift.yaml", {"particles.count": 4_000_000}),
     # More than half of this one is meshes, and half of those change rank on their way to the file.

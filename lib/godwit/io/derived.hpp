@@ -18,9 +18,13 @@ struct DerivedRecord {
   double unit = 1;          // openPMD's `unitSI`
 };
 
+struct DerivedMesh : Mesh {
+  double steps_ahead = 0;  // of the positions, in time
+};
+
 struct Derived {
   std::vector<std::vector<DerivedRecord>> records;  // of each species, or empty
-  std::vector<Mesh> meshes;                         // written only on request
+  std::vector<DerivedMesh> meshes;                  // written only on request
 };
 
 /// The attribute that marks such a record in a file.

@@ -1,6 +1,6 @@
 // Two-phase I/O for writing: each rank writes one stretch of a mesh's dataset, its share, and gets
-// the cells from the ranks whose blocks hold them. Unlike a `MeshRun`, which reads by blocking
-// hops, it copies whole rows and sends them directly, so that they can travel while steps go on.
+// the cells from the ranks whose blocks hold them. It copies whole rows and sends them directly, so
+// that they can travel while steps go on.
 #pragma once
 
 #include <algorithm>

@@ -139,7 +139,7 @@ std::vector<int> long_axes(const Domain& domain) {
 }
 
 h5::Handle lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain,
-                        const std::vector<int>& axes) {
+                        const std::vector<int>& axes, double time_offset = 0) {
   const auto list = [&](const auto& value) {
     std::vector<decltype(value(0))> values(axes.size());
     std::ranges::transform(axes, values.begin(), value);
@@ -153,7 +153,8 @@ h5::Handle lay_out_mesh(hid_t group, const Mesh& mesh, const Domain& domain,
         h5::Handle dataset = h5::create_dataset(parent, name, H5T_NATIVE_DOUBLE, shape);
         h5::set_numbers(dataset, "position", list([&](int d) { return place[d]; }));
         return dataset;
-      });
+      },
+      time_offset);
   const std::vector<char> labels = list([](int d) { return "xyz"[d]; });
   h5::set_text(record, "geometry", "cartesian");
   h5::set_text(record, "dataOrder", "C");
@@ -176,8 +177,9 @@ void lay_out_meshes(hid_t file, const Frame& frame) {
     const auto axes = path == paths.front() ? std::vector{2, 1, 0} : long_axes(frame.domain);
     const h5::Handle group = h5::create_group(file, path);
     for (const Mesh& mesh : frame.meshes) lay_out_mesh(group, mesh, frame.domain, axes);
-    for (const Mesh& mesh : frame.derived.meshes) {
-      h5::set_number(lay_out_mesh(group, mesh, frame.domain, axes), derived_mark, std::uint32_t{1});
+    for (const DerivedMesh& mesh : frame.derived.meshes) {
+      h5::set_number(lay_out_mesh(group, mesh, frame.domain, axes, mesh.steps_ahead * frame.dt),
+                     derived_mark, std::uint32_t{1});
     }
   }
 }
@@ -214,6 +216,9 @@ h5::Slab slab_of(const Box& box) {
 
 std::vector<std::string> Frame::meshes_paths() const {
   std::vector<std::string> paths{base_path() + "meshes/"};
+  // openPMD-viewer draws a mesh only if it has one or two axes.
+  const std::size_t axes = long_axes(domain).size();
+  if (selection.for_viewers && (axes == 1 || axes == 2)) paths.push_back(base_path() + "fields/");
   return paths;
 }
 

@@ -7,6 +7,7 @@
 #include "godwit/models/builtin_models.hpp"
 #include "godwit/models/plasma/budget.hpp"
 #include "godwit/models/plasma/config.hpp"
+#include "godwit/models/plasma/derived.hpp"
 #include "godwit/models/plasma/energy.hpp"
 #include "godwit/models/plasma/figures.hpp"
 #include "godwit/models/plasma/loading.hpp"
@@ -130,6 +131,11 @@ class Plasma final : public Model {
   void initialize(State& state) const override {
     load(p_, state);
     budget_.open(state);
+  }
+
+  Derived derived() const override { return derived_output(p_); }
+  Field<double> derive(const State& /*state*/, const std::string& mesh) const override {
+    return mesh == "J" ? step_->current() : step_->charge_density();
   }
 
   void measure(const State& state, std::span<Tally> terms) const override {

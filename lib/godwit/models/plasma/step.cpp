@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "godwit/models/plasma/derived.hpp"
+
 namespace godwit::plasma {
 namespace {
 
@@ -102,6 +104,19 @@ double Step::gauss_error() {
     return Tally::of(0, error == error ? error : std::numeric_limits<double>::infinity());
   };
   return tally_cells("plasma: check Gauss's law", state_->block, error_at).max;
+}
+
+Field<double> Step::current() {
+  pusher_.retrace_current();
+  walls_.fold_current(pusher_.sums());
+  deposit_halo_.start_sum(Exec());
+  deposit_halo_.finish_sum(Exec());
+  return decode_deposits(pusher_.sums(), scale_, state_->block, 3, 0);
+}
+
+Field<double> Step::charge_density() {
+  missing_charge();
+  return decode_deposits(pusher_.sums(), scale_, state_->block, 1, plasma_->background);
 }
 
 Step::Step(const Parameters& plasma, State& state)

@@ -44,6 +44,11 @@ class Step {
   /// Collective. The largest magnitude of that on this rank.
   double gauss_error();
 
+  /// Collective. For output: the current that brought the particles to where they are, and their
+  /// charge density with the background's.
+  Field<double> current();
+  Field<double> charge_density();
+
  private:
   const Parameters* plasma_;
   State* state_;
