@@ -38,8 +38,8 @@ bool same_problem(const Node& config, const Node& other) {
 std::optional<std::string> restart_conflict(const Node& config, const Node& stored) {
   Node mine = physics(config);
   Node theirs = physics(stored);
-  for (const auto& [section, key] :
-       {std::pair("time", "steps"), std::pair("particles", "file"), std::pair("flow", "file")}) {
+  for (const auto& [section, key] : {std::pair("time", "steps"), std::pair("particles", "file"),
+                                     std::pair("flow", "file"), std::pair("plasma", "file")}) {
     const Node* my_value = find_in(mine, section, key);
     Node* their_value = find_in(theirs, section, key);
     if (my_value != nullptr && their_value != nullptr) *their_value = *my_value;

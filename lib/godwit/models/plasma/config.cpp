@@ -14,29 +14,18 @@ namespace {
 /// Products of a few such numbers stay far from overflow.
 constexpr double largest_parameter = 1e20;
 
-double read(const Section& section, std::string_view key, Sign sign, double fallback) {
-  const double value = section.real(key, sign, fallback);
-  if (std::fabs(value) > largest_parameter || (sign == Sign::positive && value < 1e-20)) {
-    section.refuse(key, "must be from 1e-20 to 1e20 in magnitude");
-  }
-  return value;
-}
-
 Real3 read_field(const Section& plasma, std::string_view key) {
   const Real3 field = plasma.reals(key, Sign::any, Real3{});
   if (std::sqrt(dot(field, field)) > largest_parameter) plasma.refuse(key, "must be at most 1e20");
   return field;
 }
 
-Population read_population(const std::string& name, const Section& section, std::int64_t first_id) {
-  if (name == "meshes")
-    section.refuse("", "is what snapshots call the fields; choose another name");
+Population read_population(const std::string& name, const Section& section) {
   Population species{};
   species.name = name;
-  species.first_id = first_id;
-  species.charge = read(section, "charge", Sign::any, -1);
-  species.mass = read(section, "mass", Sign::positive, 1);
-  species.density = read(section, "density", Sign::positive, 1);
+  species.charge = read_parameter(section, "charge", Sign::any, -1);
+  species.mass = read_parameter(section, "mass", Sign::positive, 1);
+  species.density = read_parameter(section, "density", Sign::positive, 1);
   const Real3 temperature = section.real_per_axis("temperature", Sign::not_negative, 0);
   if (std::ranges::max(temperature) > largest_parameter) {
     section.refuse("temperature", "must be at most 1e20");
@@ -76,34 +65,65 @@ Layout read_layout(const Section& section, const Domain& domain, int per_cell) {
 
 }  // namespace
 
+std::vector<Mesh> field_meshes() {
+  return {{"E", 3, dimension::electric_field, {{0.5, 0, 0}, {0, 0.5, 0}, {0, 0, 0.5}}},
+          {"B", 3, dimension::magnetic_field, {{0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.5, 0.5, 0}}}};
+}
+
+double read_parameter(const Section& section, std::string_view key, Sign sign, double fallback) {
+  const double value = section.real(key, sign, fallback);
+  if (std::fabs(value) > largest_parameter || (sign == Sign::positive && value < 1e-20)) {
+    section.refuse(key, "must be from 1e-20 to 1e20 in magnitude");
+  }
+  return value;
+}
+
 Config::Config(const ModelInput& input) {
   domain = input.domain;
   seed = input.seed;
   const Section plasma =
       input.config.section("plasma", {"species", "mode", "electric_field", "magnetic_field",
-                                      "magnetic_profiles", "wave_field", "background", "shape"});
+                                      "magnetic_profiles", "wave_field", "background", "shape",
+                                      "file", "iteration", "file_fields", "file_density"});
   shape = static_cast<int>(plasma.integer("shape", {1, 3}, 1));
-  read_species(plasma);
+  if (plasma.has("file")) file.emplace(input, plasma);
+  read_species(input, plasma);
   read_walls(plasma, input.domain_section);
   read_fields(plasma);
   read_magnetic_profiles(plasma);
+  if (file) {
+    plasma.respell("file", file->path());
+    uniform = false;
+    uneven_e = file->strongest_e();
+    uneven_b =
+        std::max(uneven_b, file->strongest_b() - std::sqrt(dot(magnetic_field, magnetic_field)));
+  }
   read_dt(input.time);
 }
 
-void Config::read_species(const Section& plasma) {
+void Config::read_species(const ModelInput& input, const Section& plasma) {
   if (!plasma.has("species")) {
     plasma.refuse("species", "is required, as in {electrons: {temperature: 0.01}}; {} is a vacuum");
   }
   const std::int64_t cells = domain.box().volume();
   for (const auto& [name, section] :
-       plasma.named("species", {"charge", "mass", "density", "drift", "temperature", "per_cell",
-                                "perturbation", "quiet", "region", "profile"})) {
-    Population& s = species.emplace_back(read_population(name, section, count));
-    if (s.per_cell > (max_particles - count) / cells) {
-      section.refuse("per_cell", "makes more than 1e15 particles");
+       plasma.named("species",
+                    {"charge", "mass", "density", "drift", "temperature", "per_cell",
+                     "perturbation", "quiet", "region", "profile", "from_file", "file_species"})) {
+    if (name == "meshes") {
+      section.refuse("", "is what snapshots call the fields; choose another name");
     }
-    s.layout = read_layout(section, domain, s.per_cell);
-    s.count = s.layout.count();
+    Population& s = species.emplace_back(file && section.flag("from_file", true)
+                                             ? file->read_species(input, name, section)
+                                             : read_population(name, section));
+    if (!s.from_file) {
+      if (s.per_cell > (max_particles - count) / cells) {
+        section.refuse("per_cell", "makes more than 1e15 particles");
+      }
+      s.layout = read_layout(section, domain, s.per_cell);
+      s.count = s.layout.count();
+    }
+    s.first_id = count;
     count += s.count;
     uniform = uniform && s.layout.even();
   }
@@ -133,7 +153,7 @@ void Config::read_walls(const Section& plasma, const Section& domain_section) {
                   "needs walls: no field satisfies Gauss's law in a periodic domain that is not "
                   "neutral, so there the background always cancels the species' charge");
   }
-  background = read(plasma, "background", Sign::any, 0);
+  background = read_parameter(plasma, "background", Sign::any, 0);
 }
 
 void Config::read_magnetic_profiles(const Section& plasma) {
@@ -157,9 +177,10 @@ void Config::read_magnetic_profiles(const Section& plasma) {
 }
 
 void Config::read_fields(const Section& plasma) {
-  electric_field = read_field(plasma, "electric_field");
+  const bool sets_e = !file || !file->has_fields();
+  if (sets_e) electric_field = read_field(plasma, "electric_field");
   magnetic_field = read_field(plasma, "magnetic_field");
-  wave_field = read_field(plasma, "wave_field");
+  if (sets_e) wave_field = read_field(plasma, "wave_field");
   mode = plasma.integers("mode", {-1'000'000, 1'000'000}, Int3{1, 0, 0});
   if (!perturbed()) return;
   if (mode == Int3{}) plasma.refuse("mode", "must not be zero");

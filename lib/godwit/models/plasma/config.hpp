@@ -1,9 +1,15 @@
 #pragma once
 
 #include "godwit/models/model.hpp"
-#include "godwit/models/plasma/parameters.hpp"
+#include "godwit/models/plasma/start_file.hpp"
 
 namespace godwit::plasma {
+
+/// E and B, on the Yee grid.
+std::vector<Mesh> field_meshes();
+
+/// A number that is far from overflow.
+double read_parameter(const Section& section, std::string_view key, Sign sign, double fallback);
 
 /// The parameters as the `plasma` section gives them.
 class Config : public Parameters {
@@ -11,8 +17,10 @@ class Config : public Parameters {
   /// Refuses a `dt` that is unstable.
   explicit Config(const ModelInput& input);
 
+  std::optional<StartFile> file;
+
  private:
-  void read_species(const Section& plasma);
+  void read_species(const ModelInput& input, const Section& plasma);
   void read_walls(const Section& plasma, const Section& domain_section);
   void read_fields(const Section& plasma);
   void read_magnetic_profiles(const Section& plasma);

@@ -93,7 +93,7 @@ void add_shock(const Parameters& plasma, const State& state, std::size_t index, 
   by_wall.lower[d] = at_upper ? axis.cells - 1 : 0;
   by_wall.upper[d] = by_wall.lower[d] + 1;
   const double upstream = static_cast<double>(species.count) * species.layout.share_in(by_wall);
-  if (upstream == 0 || species.layout.varies_along(d)) return;
+  if (upstream == 0 || species.from_file || species.layout.varies_along(d)) return;
 
   const Columns columns = state.species[index].columns();
   std::vector<std::int64_t> counts = plane_sums(

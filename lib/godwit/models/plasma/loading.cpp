@@ -1,8 +1,12 @@
 #include "godwit/models/plasma/loading.hpp"
 
+#include <fmt/format.h>
+
 #include "godwit/models/plasma/given_fields.hpp"
+#include "godwit/models/plasma/planes.hpp"
 #include "godwit/models/plasma/poisson.hpp"
 #include "godwit/models/plasma/quiet_start.hpp"
+#include "godwit/models/plasma/resolution.hpp"
 #include "godwit/models/plasma/step.hpp"
 #include "godwit/models/random.hpp"
 
@@ -51,6 +55,67 @@ void place(const Parameters& plasma, int index, State& state, double time) {
   fence();
 }
 
+/// Collective. B needs no more than to be near it, since its divergence never changes.
+void require_no_monopoles(const Config& plasma, const State& state) {
+  const Domain domain = state.domain;
+  const auto b = grid_of(state, magnetic_field);
+  const double worst = largest(
+      state, KOKKOS_LAMBDA(const Int3& cell) {
+        double sum = 0;
+        for_each_axis([&](int d) { sum += derivative<+1>(domain, b[cell], d, d); });
+        return sum;
+      });
+  if (worst <= 0.01 * plasma.file->strongest_b() / plasma.smallest_cell) return;
+  plasma.file->refuse(fmt::format(
+      "its B has a divergence of up to {:.3g}.{}", worst,
+      in_wall(domain, {}) ? " B across an upper wall lies in no cell, so plasma.magnetic_field or "
+                            "plasma.magnetic_profiles must give it"
+                          : ""));
+}
+
+/// Collective.
+void require_gauss_law(const Config& plasma, const State& state, Step& step) {
+  const MissingCharge missing = step.missing_charge();
+  const double worst = largest(state, missing) / charge_unit(plasma);
+  if (worst <= StartFile::gauss_tolerance) return;
+  std::string hint;
+  if (in_wall(state.domain, {}) && std::isfinite(worst)) {
+    const Domain domain = state.domain;
+    const auto inside = KOKKOS_LAMBDA(const Int3& cell) {
+      return in_wall(domain, cell) ? 0.0 : 1.0;
+    };
+    const double mean =
+        mean_of(plane_means(state, 0, missing)) / mean_of(plane_means(state, 0, inside));
+    hint = fmt::format(" A plasma.background of {:.12g} would fit best.", plasma.background - mean);
+  }
+  plasma.file->refuse(fmt::format(
+      "its E misses Gauss's law by {:.2g} of the charge density. Give all of its species and its "
+      "plasma.shape, or set plasma.file_fields to correct.{}",
+      worst, hint));
+}
+
+/// Collective. With their ghosts.
+void set_fields(const Config& plasma, State& state, Step& step) {
+  const bool from_file = plasma.file && plasma.file->has_fields();
+  // The current of an uneven perturbation has a curl, and so builds more than its charge's field.
+  if (!plasma.uniform) state.fields[electric_field].clear();
+  if (from_file) {
+    plasma.file->load_fields(state);
+  } else {
+    add_given_e(plasma, state.fields[electric_field].view(), state.block);
+    for (int d = 0; d < 3; ++d) {
+      set_given_b(plasma, state.fields[magnetic_field].view(), state.block, d);
+    }
+  }
+  step.fill_ghosts();
+  if (from_file) require_no_monopoles(plasma, state);
+  if (from_file && plasma.file->keeps_e()) {
+    require_gauss_law(plasma, state, step);
+  } else if (!plasma.uniform) {
+    solve_poisson(plasma, state, step);
+  }
+}
+
 /// Draws u at step 0.
 void set_velocities(const Parameters& plasma, int index, const State& state) {
   const Particles& particles = state.species[index];
@@ -87,11 +152,15 @@ void set_velocities(const Parameters& plasma, int index, const State& state) {
 std::vector<Real3> start_positions(const Config& plasma, std::int64_t first, std::int64_t count) {
   std::vector<Real3> positions;
   for (const Population& s : plasma.species) {
-    const Lattice lattice = s.layout.lattice();
+    const std::int64_t begin = std::max<std::int64_t>(first - s.first_id, 0);
     const std::int64_t end = std::min(first + count - s.first_id, s.count);
-    for (std::int64_t k = std::max<std::int64_t>(first - s.first_id, 0); k < end; ++k) {
-      positions.push_back(lattice.position(k));
+    if (s.from_file) {
+      const std::vector<Real3> read = plasma.file->species(s.name).positions(begin, end - begin);
+      positions.insert(positions.end(), read.begin(), read.end());
+      continue;
     }
+    const Lattice lattice = s.layout.lattice();
+    for (std::int64_t k = begin; k < end; ++k) positions.push_back(lattice.position(k));
   }
   return positions;
 }
@@ -109,20 +178,23 @@ void load(const Config& plasma, State& state) {
     const double furthest = std::fabs(s.perturbation) / (exact::two_pi * std::sqrt(dot(k, k)));
     steps = std::max(steps, std::ceil(2 * furthest / loading.dt));
   }
-  for (int s = 0; s < species; ++s) place(plasma, s, state, steps * loading.dt);
+  for (int s = 0; s < species; ++s) {
+    if (!plasma.species[s].from_file) place(plasma, s, state, steps * loading.dt);
+  }
   Step step(loading, state);
   for (std::int64_t n = 0; static_cast<double>(n) < steps; ++n) step.coast();
 
-  // The current of an uneven perturbation has a curl, and so builds more than its charge's field.
-  if (!plasma.uniform) state.fields[electric_field].clear();
-  add_given_e(plasma, state.fields[electric_field].view(), state.block);
-  for (int d = 0; d < 3; ++d)
-    set_given_b(plasma, state.fields[magnetic_field].view(), state.block, d);
-  step.fill_ghosts();
-  if (!plasma.uniform) solve_poisson(plasma, state, step);
   for (int s = 0; s < species; ++s) {
-    set_velocities(plasma, s, state);
-    kick(plasma, state, s, -plasma.dt / 2);
+    if (plasma.species[s].from_file) plasma.file->load_species(plasma, s, state);
+  }
+
+  set_fields(plasma, state, step);
+  for (int s = 0; s < species; ++s) {
+    const Population& population = plasma.species[s];
+    if (!population.from_file) set_velocities(plasma, s, state);
+    const double ahead =
+        population.from_file ? plasma.file->species(population.name).time_ahead : 0;
+    if (ahead != -plasma.dt / 2) kick(plasma, state, s, -plasma.dt / 2 - ahead);
   }
 }
 

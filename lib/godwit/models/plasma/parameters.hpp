@@ -31,6 +31,7 @@ struct Population {
   double perturbation;  // of the density, relative
   int per_cell;         // at that density
   bool quiet;
+  bool from_file;  // in which case its motion and its layout are only estimates
   Layout layout;
   std::int64_t count;  // at the start
   std::int64_t first_id;

@@ -2,6 +2,7 @@
 // result, and do not depend on the decomposition.
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "godwit/comm/reduction.hpp"
@@ -59,6 +60,10 @@ std::vector<double> plane_means(const State& state, int axis, const Value& value
     means.push_back(scale.decode(sum) / static_cast<double>(cells));
   }
   return means;
+}
+
+inline double mean_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
 }  // namespace godwit::plasma

@@ -50,9 +50,7 @@ class Plasma final : public Model {
                                   .steps_ahead = -0.5}},
                                 per_cell(s.count)});
     }
-    schema.meshes = {
-        {"E", 3, dimension::electric_field, {{0.5, 0, 0}, {0, 0.5, 0}, {0, 0, 0.5}}},
-        {"B", 3, dimension::magnetic_field, {{0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.5, 0.5, 0}}}};
+    schema.meshes = field_meshes();
     schema.totals = budget_.totals();
     schema.ghost_width = p_.ghost_width();
     return schema;
@@ -199,7 +197,8 @@ class Plasma final : public Model {
     for (const Axis& axis : p_.domain.axes) {
       if (axis.cells > 1 && p_.perturbed()) steps += axis.length / p_.smallest_cell;
     }
-    return std::min(steps * gauss_rounding(p_, field), 1e-6);
+    const double given = p_.file && p_.file->keeps_e() ? StartFile::gauss_tolerance : 0;
+    return std::min(given + steps * gauss_rounding(p_, field), 1e-6);
   }
 
   /// The sum over the cells of a field that holds all the energy that there can be.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "godwit/comm/errors.hpp"
 #include "godwit/models/plasma/planes.hpp"
 #include "godwit/models/plasma/resolution.hpp"
@@ -12,10 +10,6 @@ namespace godwit::plasma {
 namespace {
 
 bool periodic(const Domain& domain, int d) { return domain[d].boundary == Boundary::periodic; }
-
-double mean_of(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
 
 /// The field of the charge's mean over each plane across an axis is its integral. For a slab,
 /// that is all of the field.
