@@ -1,32 +1,39 @@
 #include "godwit/models/plasma/absorption.hpp"
 
+#include "godwit/models/plasma/shapes.hpp"
+
 namespace godwit::plasma {
 namespace {
 
-/// A particle's weight on a corner some cells away: the B-spline of an order.
-KOKKOS_INLINE_FUNCTION double weight_at(int order, double distance) {
-  const auto power = [&](double reach) {
-    const double rest = reach > fabs(distance) ? reach - fabs(distance) : 0;
-    return rest * (order > 1 ? rest : 1) * (order > 2 ? rest : 1);
-  };
-  if (order == 1) return power(1);
-  return order == 2 ? (power(1.5) - 3 * power(0.5)) / 2 : (power(2) - 4 * power(1)) / 6;
-}
-
-/// The four corners along an axis on which an absorbed particle may have charge.
+/// A particle's weights on the corners along an axis, from its coordinate in cells.
 struct Corners {
-  KOKKOS_INLINE_FUNCTION Corners(const Axis& axis, int lower, int upper, int order, double x) {
-    if (axis.cells == 1) return;
-    const double along = axis.coordinate(x);
-    const int cell = static_cast<int>(floor(along));
-    for (int k = 0; k < 4; ++k) weights[k] = weight_at(order, along - (cell - 1 + k));
-    // The push may have wrapped the particle round to the far end of a periodic axis.
-    first = cell - 1 + (cell < lower - 1 ? axis.cells : 0) - (cell > upper ? axis.cells : 0);
+  KOKKOS_INLINE_FUNCTION Corners(int order, double along) {
+    const double start = along - (order - 1) / 2.0;
+    first = static_cast<int>(floor(start));
+    weights = spline<1>(start - first, 1);
+    if (order == 2) weights = spline<2>(start - first, 1);
+    if (order == 3) weights = spline<3>(start - first, 1);
   }
 
-  int first = 0;
-  std::array<double, 4> weights{1, 0, 0, 0};
+  KOKKOS_INLINE_FUNCTION double on(int corner) const {
+    return corner >= first && corner < first + 4 ? weights[corner - first] : 0;
+  }
+
+  int first;
+  Weights<double> weights;
 };
+
+/// Those next to a block, though a push may have wrapped the particle round a periodic axis.
+KOKKOS_INLINE_FUNCTION Corners corners_near(const Domain& domain, const Box& block, int d,
+                                            int order, double x) {
+  const Axis& axis = domain[d];
+  if (axis.cells == 1) return {1, 0.0};
+  Corners corners(order, axis.coordinate(x));
+  const double cell = floor(axis.coordinate(x));
+  if (cell < block.lower[d] - 1) corners.first += axis.cells;
+  if (cell > block.upper[d]) corners.first -= axis.cells;
+  return corners;
+}
 
 }  // namespace
 
@@ -50,13 +57,14 @@ void return_to_wall(const Parameters& plasma, const Population& species, const B
         for (int d = 0; d < n; ++d) {
           if (!domain[d].contains(x[d])) return;  // One wall is enough.
         }
-        const Corners along_p(domain[p], block.lower[p], block.upper[p], order, x[p]);
-        const Corners along_q(domain[q], block.lower[q], block.upper[q], order, x[q]);
+        const Corners before(order, domain[n].coordinate(x[n]));
+        const Corners after(order, wall.corner);
+        const Corners along_p = corners_near(domain, block, p, order, x[p]);
+        const Corners along_q = corners_near(domain, block, q, order, x[q]);
         double crossing = 0;  // the part of its charge that goes up along an edge
         Int3 cell{};
         for (cell[n] = wall.corner - 2; cell[n] < wall.corner + 2; ++cell[n]) {
-          crossing += weight_at(order, domain[n].coordinate(x[n]) - cell[n]) -
-                      weight_at(order, wall.corner - cell[n]);
+          crossing += before.on(cell[n]) - after.on(cell[n]);
           for (int j = 0; j < 16; ++j) {
             cell[p] = along_p.first + j % 4;
             cell[q] = along_q.first + j / 4;
