@@ -1,6 +1,7 @@
 #include "godwit/grid/deposits.hpp"
 
 #include <random>
+#include <thread>
 
 #include "godwit/models/team_driver.hpp"
 #include "godwit/particles/sorter.hpp"
@@ -76,5 +77,45 @@ TEST_CASE("deposits through teams' tiles equal plain sums, wherever the particle
     check_tiles<12>(cells);  // A tile has no room for so many.
   }
 }
+
+#ifndef GODWIT_GPU
+TEST_CASE("threads' windows give plain sums, in memory that does not grow with the threads",
+          "[serial]") {
+  const Int3 cells = GENERATE(Int3{100, 96, 90}, Int3{700, 900, 1}, Int3{400'000, 1, 1});
+  const int threads = GENERATE(1, 2, 5, 16);
+  CAPTURE(cells, threads);
+  const Box block{{-3, 4, 0}, {cells[0] - 3, cells[1] + 4, cells[2]}};
+  const Int3 ghosts = per_axis([&](int d) { return cells[d] > 1 ? 2 : 0; });
+  const Field<std::int64_t> field("test", block, ghosts, 2);
+  const Field<std::int64_t> expected("test", block, ghosts, 2);
+  DepositWindows windows(field.view(), block, /*reach=*/2, threads);
+  CHECK(windows.words() < 3 * std::ssize(field.view().values));
+
+  // A thread sweeps a part of the block that its window is not on yet. A tenth are anywhere.
+  const auto sweep = [&](int thread, const auto& sums_of) {
+    std::mt19937 random(thread);
+    const std::int64_t share = block.volume() / threads;
+    for (std::int64_t k = 0; k < share; k += 7) {
+      const Int3 cell = block.cell(k % 10 == 0 ? static_cast<std::int64_t>(random()) % block.volume()
+                                               : (threads - 1 - thread) * share + k);
+      const auto sums = sums_of(thread);
+      const auto here = sums.at(sums.offset(per_axis([&](int d) { return 1.0 * cell[d]; })));
+      here[0] += k;
+      here.ahead(0, 2).ahead(1, 2).ahead(2, 2)[1] -= thread + 1;
+    }
+  };
+  {
+    std::vector<std::jthread> running;
+    running.reserve(threads);
+    for (int thread = 0; thread < threads; ++thread) {
+      running.emplace_back(sweep, thread,
+                           [&](int t) { return ThreadSums<2>(field.view().grid<2>(), windows, t); });
+      sweep(thread, [&](int) { return expected.view().grid<2>(); });
+    }
+  }
+  windows.flush();
+  CHECK(std::ranges::equal(field.view().values, expected.view().values));
+}
+#endif
 
 }  // namespace godwit::test

@@ -1,32 +1,35 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <memory>
 #include <string>
 
 #include "godwit/grid/deposit_tile.hpp"
+#include "godwit/grid/deposit_windows.hpp"
 #include "godwit/grid/field.hpp"
 
 namespace godwit {
 
+inline constexpr bool has_windows = !one_thread && !gpu_shapes;
+
 /// Lets a kernel over particles add to a field of `Deposits` that has `N` components. A GPU adds
-/// atomically, to a team's tile where it can. On a CPU an atomic addition costs many plain ones, so
-/// each thread has a copy of the field.
+/// atomically, to a team's tile where it can. Each thread of a CPU adds to its window.
 template <int N>
 struct Depositor {
-  /// The field to which the thread that has particle `i` adds.
-  KOKKOS_FORCEINLINE_FUNCTION GridView<std::int64_t, N> field_for(std::int64_t i) const {
-    GridView<std::int64_t, N> field = sums;
-    if (!one_thread && !gpu_shapes && i >= share) {
-      field.values = copies + (i / share - 1) * N * sums.stored.volume();
+  /// The sums to which the thread that has particle `i` adds.
+  KOKKOS_FORCEINLINE_FUNCTION auto field_for(std::int64_t i) const {
+    if constexpr (has_windows) {
+      return ThreadSums<N>(sums, *windows, i / share);
+    } else {
+      return sums;
     }
-    return field;
   }
 
   /// The sums of a cell, whose indices are whole numbers, and of up to `Reach` above it.
   template <int Reach = 1>
   KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell) const {
-    return field_for(i).at(sums.offset(cell));
+    const auto own = field_for(i);
+    return own.at(own.offset(cell));
   }
   template <int Reach = 1>
   KOKKOS_FORCEINLINE_FUNCTION Cell<std::int64_t> at(std::int64_t i, const Real3& cell,
@@ -35,7 +38,7 @@ struct Depositor {
   }
 
   GridView<std::int64_t, N> sums;
-  std::int64_t* copies;  // for the threads after the first
+  DepositWindows* windows;
   std::int64_t share;    // the particles of each thread
   bool tiled;
   TilePlan plan;
@@ -54,11 +57,12 @@ KOKKOS_FORCEINLINE_FUNCTION void deposit(std::int64_t& sum, std::int64_t term) {
 class Deposits {
  public:
   /// The memory for each component of a cell.
-  static int bytes() { return 8 * cpu_threads(); }
+  static int bytes() { return has_windows ? 3 * 8 : 8; }
 
-  /// `tiled` says whether a GPU's teams sum in tiles.
+  /// `tiled` says whether a GPU's teams sum in tiles. A kernel adds to a cell, and to up to `reach`
+  /// cells above it along each axis.
   Deposits(const std::string& name, const Domain& domain, const Box& block, const Int3& ghost_width,
-           int components, bool tiled);
+           int components, bool tiled, int reach = 1);
 
   /// Complete once `finish` has been called.
   FieldView<std::int64_t> sums() const { return sums_.view(); }
@@ -67,7 +71,7 @@ class Deposits {
   /// For one kernel over the particles [0, count).
   template <int N>
   Depositor<N> depositor(std::int64_t count) const {
-    return {sums().grid<N>(), copies_.view().values.data(), share_length(count),
+    return {sums().grid<N>(), windows_.get(), share_length(count),
             tiled_ && plan_.fits(), plan_};
   }
   /// Call it after the last such kernel.
@@ -75,7 +79,7 @@ class Deposits {
 
  private:
   Field<std::int64_t> sums_;
-  Field<std::int64_t> copies_;  // one after another; all 0, except from a kernel until `finish`
+  std::unique_ptr<DepositWindows> windows_;
   bool tiled_;
   TilePlan plan_;
 };

@@ -39,10 +39,14 @@ struct GridView {
   /// The offset of a cell whose indices are whole numbers of type `Real`.
   template <class Real>
   GODWIT_INLINE Whole<Real> offset(const Vector3<Real>& cell) const {
+    return nearest_integer(real_offset(cell));
+  }
+  template <class Real>
+  GODWIT_INLINE Real real_offset(const Vector3<Real>& cell) const {
     const auto along = [&](int d) {
       return (cell[d] - static_cast<double>(stored.lower[d])) * static_cast<double>(next[d]);
     };
-    return nearest_integer(along(0) + along(1) + along(2));
+    return along(0) + along(1) + along(2);
   }
 
   T* values;

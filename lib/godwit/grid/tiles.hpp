@@ -14,10 +14,10 @@ inline int tile_axis(const Box& block) {
 
 /// The sides of the tiles by which a block's particles are sorted. A tile is a long column of
 /// cells. On a CPU, ten of its layers of the fields fit in a core's cache, and each thread has a
-/// slab of tiles. On a GPU, a few layers of the deposits fit in a team's scratch memory.
-inline Int3 tile_sides(const Box& block) {
+/// slab of tiles, or a part of one. On a GPU, a few layers of the deposits fit in a team's scratch memory.
+inline Int3 tile_sides(const Box& block, int threads = cpu_threads()) {
   const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
-  Int3 most{64, 16, parts(block.extent(2), cpu_threads())};
+  Int3 most{64, 16, std::max(8, parts(block.extent(2), threads))};
   if (gpu_shapes) {
     const bool flat = std::min({block.extent(0), block.extent(1), block.extent(2)}) == 1;
     most = on_every_axis(flat ? 16 : 8);

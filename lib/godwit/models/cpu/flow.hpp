@@ -137,7 +137,7 @@ template <>
 struct Tuned<flow::DepositHeat> {
   GODWIT_INLINE static void run(const flow::DepositHeat& kernel, const ParticleChunk& chunk) {
     using namespace flow;
-    const GridView<std::int64_t, 2> sums = kernel.depositor.field_for(chunk.first);
+    const auto sums = kernel.depositor.field_for(chunk.first);
     const double quanta = 1 / kernel.scale.quantum();  // a power of 2, so it may be applied early
     alignas(Simd) std::array<double, 4 * chunk_size> along_x;
     std::array<Lanes<double>, 4> rows;
