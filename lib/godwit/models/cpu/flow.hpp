@@ -11,13 +11,6 @@ namespace godwit::cpu {
 using Four = double __attribute__((vector_size(32), aligned(8)));
 using FourWhole = std::int64_t __attribute__((vector_size(32), aligned(8)));
 
-/// Asks for one vector's worth of some columns, two chunks ahead. Spread over a kernel's loops like
-/// this, the requests do not wait for each other.
-template <class... Column>
-GODWIT_INLINE void fetch_ahead(const ParticleChunk& chunk, int j, Column... column) {
-  (prefetch(&chunk.columns(column, chunk.first), 2 * chunk_size + j), ...);
-}
-
 /// The stencils of a chunk's positions in one field.
 struct StencilLanes {
   template <class Field>
@@ -74,12 +67,13 @@ struct Tuned<flow::Advect> {
     FluidLanes fluid;
     Simd3 u;
     for_each_vector([&](int j) {
-      fetch_ahead(chunk, j, position_column, position_column + 1, position_column + 2);
+      for_each_axis([&](int d) { chunk.fetch_ahead(position_column + d, j); });
       stencils.store(j, domain, advect.fluid, chunk.positions(j));
     });
     fluid.interpolate(advect.fluid, stencils);
     for_each_vector([&](int j) {
-      fetch_ahead(chunk, j, velocity_column, velocity_column + 1);
+      chunk.fetch_ahead(velocity_column, j);
+      chunk.fetch_ahead(velocity_column + 1, j);
       const Simd temperature = fluid.load(j, u);
       chunk.store(temperature_column, j,
                   warm_particle(chunk.load(temperature_column, j), temperature, advect.alpha));
@@ -90,7 +84,8 @@ struct Tuned<flow::Advect> {
     });
     fluid.interpolate(advect.fluid, stencils);
     const auto take_whole_step = [&](int j, bool walls) {
-      fetch_ahead(chunk, j, velocity_column + 2, temperature_column);
+      chunk.fetch_ahead(velocity_column + 2, j);
+      chunk.fetch_ahead(temperature_column, j);
       fluid.load(j, u);
       Simd3 x = chunk.positions(j);
       Simd3 v = chunk.load_vector(velocity_column, j);
@@ -143,8 +138,8 @@ struct Tuned<flow::DepositHeat> {
     std::array<Lanes<double>, 4> rows;
     Lanes<std::int64_t> offsets;
     for_each_vector([&](int j) {
-      fetch_ahead(chunk, j, position_column, position_column + 1, position_column + 2,
-                  temperature_column);
+      for_each_axis([&](int d) { chunk.fetch_ahead(position_column + d, j); });
+      chunk.fetch_ahead(temperature_column, j);
       const Stencil<Simd> stencil(kernel.domain, chunk.positions(j));
       offsets.store(j, sums.offset(stencil.lowest));
       unroll<4>([&](int r) { rows[r].store(j, row_weight(stencil.above, r % 2, r / 2) * quanta); });

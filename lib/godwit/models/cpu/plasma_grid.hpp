@@ -25,7 +25,7 @@ class PlasmaGrid {
 
   PlasmaGrid(const Domain& domain, const Box& block, const Int3& ghost_width)
       : fields_("E and B", block, ghost_width, 8),
-        slots_("current by rows", domain, block, ghost_width, 8, /*tiled=*/false) {}
+        slots_("current by rows", domain, block, ghost_width, 8, /*tiled=*/false, /*reach=*/3) {}
 
   /// Call it before the pushes of a step.
   void start(const GridView<double, 3>& e, const GridView<double, 3>& b) const {
