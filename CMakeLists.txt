@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(godwit VERSION 0.1.0 DESCRIPTION "A particle-migration mini-app" LANGUAGES CXX)
 
 set(GODWIT_LAYER godwit CACHE STRING "The highest library to build: comm, core, or godwit with its program")
@@ -16,13 +16,12 @@ option(GODWIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 set(godwit_layer ${GODWIT_LAYER})
 include(cmake/dependencies.cmake)
+include(cmake/language.cmake)
 include(cmake/flags.cmake)
 
 add_subdirectory(lib)

@@ -1,5 +1,5 @@
 # Writes godwit_build.hpp, and leaves it untouched if nothing in it has changed.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 execute_process(COMMAND git --git-dir=.git describe --always --dirty --abbrev=12
                 WORKING_DIRECTORY "${SOURCE_DIR}" OUTPUT_VARIABLE COMMIT
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

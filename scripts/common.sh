@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(build-essential cmake libopenmpi-dev openmpi-bin libyaml-cpp-dev libcli11-dev
+build_packages=(build-essential libopenmpi-dev openmpi-bin libyaml-cpp-dev libcli11-dev
   libfmt-dev librandom123-dev libxsimd-dev libhdf5-openmpi-dev)
 [[ -n ${Kokkos_ROOT:-} ]] || build_packages+=(libtrilinos-kokkos-dev)
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
 project(exchange LANGUAGES CXX)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -22,8 +22,9 @@ class Godwit(CMakePackage, CudaPackage, ROCmPackage):
 
     depends_on("c", type="build")  # CMake's FindHDF5 needs it.
     depends_on("cxx", type="build")
-    depends_on("cmake@3.21:", type="build")
-    conflicts("%gcc@:11", msg="Godwit needs GCC 12 or later")
+    depends_on("cmake@4.4:", type="build")
+    conflicts("%gcc@:15", when="~cuda", msg="Godwit needs GCC 16 or later")
+    conflicts("%gcc@:11", msg="The host compiler of nvcc must be GCC 12 or later")
 
     depends_on("mpi@3.1:")
     depends_on("hdf5@1.10.7:1.10,1.12.1: +mpi")
