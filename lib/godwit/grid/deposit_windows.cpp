@@ -30,7 +30,7 @@ DepositWindows::DepositWindows(const FieldView<std::int64_t>& field, const Box& 
     : field_(field),
       block_(block),
       reach_(reach),
-      sides_(tile_sides(block, threads)),
+      sides_(tile_sides(block, reach, threads)),
       windows_(threads),
       row_locks_(std::size_t{256} * threads) {
   const Box& stored = field.stored;

@@ -12,12 +12,13 @@ inline int tile_axis(const Box& block) {
   return block.extent(2) > 1 ? 2 : static_cast<int>(block.extent(1) > 1);
 }
 
-/// The sides of the tiles by which a block's particles are sorted. A tile is a long column of
-/// cells. On a CPU, ten of its layers of the fields fit in a core's cache, and each thread has a
-/// slab of tiles, or a part of one. On a GPU, a few layers of the deposits fit in a team's scratch memory.
-inline Int3 tile_sides(const Box& block, int threads = cpu_threads()) {
+/// The sides of the tiles by which a block's particles are sorted, if each reaches so many cells
+/// above its own. A tile is a long column of cells. On a CPU, the layers of the fields that are in
+/// use fit in a core's cache, and each thread has a slab of tiles, or a part of one. On a GPU, a few
+/// layers of the deposits fit in a team's scratch memory.
+inline Int3 tile_sides(const Box& block, int reach = 1, int threads = cpu_threads()) {
   const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
-  Int3 most{64, 16, std::max(8, parts(block.extent(2), threads))};
+  Int3 most{reach > 1 ? 16 : 64, reach > 1 ? 8 : 16, std::max(8, parts(block.extent(2), threads))};
   if (gpu_shapes) {
     const bool flat = std::min({block.extent(0), block.extent(1), block.extent(2)}) == 1;
     most = on_every_axis(flat ? 16 : 8);

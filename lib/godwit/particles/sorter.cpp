@@ -6,12 +6,7 @@
 namespace godwit {
 
 Tiling::Tiling(const Box& block, int reach) : lower_(block.lower) {
-  Int3 sides = tile_sides(block);
-  if (reach > 1 && !gpu_shapes) {
-    // Wide stencils keep more layers in a core's cache, so those must be smaller.
-    const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
-    for (int d = 0; d < 2; ++d) sides[d] = parts(block.extent(d), parts(block.extent(d), 16 >> d));
-  }
+  const Int3 sides = tile_sides(block, reach);
   for (int d = 0; d < 3; ++d) {
     per_side_[d] = 1.0 / sides[d];
     next_cell_[d] = static_cast<double>(places_);

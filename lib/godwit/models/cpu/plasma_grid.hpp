@@ -31,12 +31,13 @@ class PlasmaGrid {
   void start(const GridView<double, 3>& e, const GridView<double, 3>& b) const {
     slots_.clear();
     double* const both = fields().values;
-    for_each("plasma: join E and B", e.stored.volume(), [=](std::int64_t cell) GODWIT_FLATTEN {
-      for_each_axis([&](int d) {
-        both[8 * cell + d] = e.values[3 * cell + d];
-        both[8 * cell + 3 + d] = b.values[3 * cell + d];
-      });
-    });
+    for_each(
+        "plasma: join E and B", e.stored.volume(), KOKKOS_LAMBDA(std::int64_t cell) GODWIT_FLATTEN {
+          for_each_axis([&](int d) {
+            both[8 * cell + d] = e.values[3 * cell + d];
+            both[8 * cell + 3 + d] = b.values[3 * cell + d];
+          });
+        });
   }
 
   /// Each cell's E, its B and two zeros.
@@ -48,15 +49,17 @@ class PlasmaGrid {
     slots_.finish();
     const GridView<std::int64_t, 8> sums = slots_.sums().grid<8>();
     // A slot that belongs past the end of its row is 0, so rows may run on into each other.
-    for_each("plasma: fold the currents", sums.stored.volume(),
-             [=](std::int64_t cell) GODWIT_FLATTEN {
-               Vector3<std::int64_t> total{};
-               unroll<8>([&](int n) {
-                 const std::int64_t from = 8 * cell - row_slots[n].x * sums.next[0];
-                 if (from >= 0) total[row_slots[n].component] += sums.values[from + n];
-               });
-               for_each_axis([&](int d) { currents.values[3 * cell + d] += total[d]; });
-             });
+    for_each(
+        "plasma: fold the currents", sums.stored.volume(),
+        KOKKOS_LAMBDA(std::int64_t cell) GODWIT_FLATTEN {
+          constexpr std::array<Slot, 8> places = row_slots;
+          Vector3<std::int64_t> total{};
+          unroll<8>([&](int n) {
+            const std::int64_t from = 8 * cell - places[n].x * sums.next[0];
+            if (from >= 0) total[places[n].component] += sums.values[from + n];
+          });
+          for_each_axis([&](int d) { currents.values[3 * cell + d] += total[d]; });
+        });
   }
 
  private:
