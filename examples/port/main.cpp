@@ -133,7 +133,9 @@ class Simulation {
   void read_species(hid_t file, const std::string& group, const std::string& velocity) {
     std::vector<std::string> records{"position", velocity};
     for (const std::string& record : children(file, group)) {
-      const bool is_state = record != "positionOffset" && record != "particlePatches";
+      const bool is_state =
+          record != "positionOffset" && record != "particlePatches" &&
+          H5Aexists_by_name(file, (group + record).c_str(), "godwitDerived", H5P_DEFAULT) == 0;
       if (is_state && record != "position" && record != velocity) records.push_back(record);
     }
     columns_.clear();

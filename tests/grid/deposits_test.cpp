@@ -96,8 +96,9 @@ TEST_CASE("threads' windows give plain sums, in memory that does not grow with t
     std::mt19937 random(thread);
     const std::int64_t share = block.volume() / threads;
     for (std::int64_t k = 0; k < share; k += 7) {
-      const Int3 cell = block.cell(k % 10 == 0 ? static_cast<std::int64_t>(random()) % block.volume()
-                                               : (threads - 1 - thread) * share + k);
+      const Int3 cell =
+          block.cell(k % 10 == 0 ? static_cast<std::int64_t>(random()) % block.volume()
+                                 : (threads - 1 - thread) * share + k);
       const auto sums = sums_of(thread);
       const auto here = sums.at(sums.offset(per_axis([&](int d) { return 1.0 * cell[d]; })));
       here[0] += k;
@@ -108,8 +109,8 @@ TEST_CASE("threads' windows give plain sums, in memory that does not grow with t
     std::vector<std::jthread> running;
     running.reserve(threads);
     for (int thread = 0; thread < threads; ++thread) {
-      running.emplace_back(sweep, thread,
-                           [&](int t) { return ThreadSums<2>(field.view().grid<2>(), windows, t); });
+      running.emplace_back(
+          sweep, thread, [&](int t) { return ThreadSums<2>(field.view().grid<2>(), windows, t); });
       sweep(thread, [&](int) { return expected.view().grid<2>(); });
     }
   }

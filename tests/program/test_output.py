@@ -216,7 +216,7 @@ def test_every_key_that_is_accepted_is_in_the_manual(godwit):
 
     for section in set(check_keys("drift.yaml", "")) - {"model", "seed"}:
         config = {"flow": "vortex.yaml", "prk": "prk.yaml",
-                  "plasma": "landau.yaml"}.get(section, "drift.yaml")
+                  "plasma": "landau.yaml", "md": "melt.yaml"}.get(section, "drift.yaml")
         check_keys(config, section + ".")
 
 

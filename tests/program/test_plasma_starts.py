@@ -46,7 +46,7 @@ def test_an_uneven_plasma_between_walls_has_one_answer(godwit, monkeypatch):
         last["kinetic_energy"])
     assert last["kinetic_energy_electrons"] != last["kinetic_energy_ions"]
 
-    *found, rebalances = answer(3, **{"balance.urgent": 1.05, "checkpoint.every": 10,
+    *found, rebalances = answer(5, **{"balance.urgent": 1.05, "checkpoint.every": 10,
                                       "exchange.part_bytes": 1024})
     assert found == expected and rebalances > 0
     monkeypatch.setenv("GODWIT", os.environ["GODWIT_GPU_SHAPES"])

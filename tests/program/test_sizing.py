@@ -72,7 +72,7 @@ def test_where_the_particles_start_grows_with_the_domain(godwit):
     (["--fill", 1, "--memory", "80G"], "--memory: expected a size"),
     (["--memory", "80GB"], "requires --fill"),
     (["--fill", 1, "--memory", 80], "allows a rank 80 B, but the smallest grid needs"),
-    (["--fill", 1, "--ranks", 3, "--set", "domain.ranks=[2, 1, 1]"], "the number of ranks is 3"),
+    (["--fill", 1, "--ranks", 3, "--set", "domain.ranks=[2, 1, 1]"], "to be sized for 3"),
     (["--fill", 1, "--memory", "1e6PB"], "particles.count"),
     (["--fill", 1, "--set", "particles.list=[{position: [1, 1, 1]}]"], "given one by one")])
 def test_what_cannot_be_sized_is_refused(godwit, arguments, message):

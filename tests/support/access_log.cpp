@@ -17,7 +17,9 @@ std::ofstream& access_log() {
   static std::ofstream file = [] {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    return std::ofstream(std::getenv("GODWIT_ACCESS_LOG") + std::to_string(rank));
+    std::ofstream opened(std::getenv("GODWIT_ACCESS_LOG") + std::to_string(rank));
+    opened << std::unitbuf;  // A launcher kills the other ranks once one has failed.
+    return opened;
   }();
   return file;
 }

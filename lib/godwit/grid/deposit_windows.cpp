@@ -25,8 +25,8 @@ std::int64_t whole_cache_lines(std::int64_t words) { return (words + 7) / 8 * 8;
 
 }  // namespace
 
-DepositWindows::DepositWindows(const FieldView<std::int64_t>& field, const Box& block,
-                               int reach, int threads)
+DepositWindows::DepositWindows(const FieldView<std::int64_t>& field, const Box& block, int reach,
+                               int threads)
     : field_(field),
       block_(block),
       reach_(reach),
@@ -36,7 +36,8 @@ DepositWindows::DepositWindows(const FieldView<std::int64_t>& field, const Box& 
   const Box& stored = field.stored;
   const Int3 core = tiles_of_a_share(block, sides_, threads);
   const auto with_margin = [&](int margin) {
-    return Box{{}, per_axis([&](int d) { return std::min(stored.extent(d), core[d] + 2 * margin); })};
+    return Box{{},
+               per_axis([&](int d) { return std::min(stored.extent(d), core[d] + 2 * margin); })};
   };
   const auto affordable = [&](int margin) {
     return with_margin(margin).volume() * threads <= 2 * stored.volume();
@@ -52,15 +53,15 @@ DepositWindows::DepositWindows(const FieldView<std::int64_t>& field, const Box& 
   patience_ = words / 256;  // A stray takes about as long as reading so many words.
   words_ = Buffer<std::int64_t, Kokkos::HostSpace>("threads' deposits", each * threads);
   // Each thread touches its own memory first, which places that near its core.
-  Kokkos::parallel_for(
-      Label("deposits: clear the windows").str(),
-      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads), [&](int thread) {
-        Window& window = windows_[thread];
-        window.values = words_.span().data() + thread * each;
-        window.patch_values = window.values + words;
-        std::fill_n(window.values, each, 0);
-        place(window, block.cell(block.volume() / threads * thread));
-      });
+  Kokkos::parallel_for(Label("deposits: clear the windows").str(),
+                       Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, threads),
+                       [&](int thread) {
+                         Window& window = windows_[thread];
+                         window.values = words_.span().data() + thread * each;
+                         window.patch_values = window.values + words;
+                         std::fill_n(window.values, each, 0);
+                         place(window, block.cell(block.volume() / threads * thread));
+                       });
 }
 
 void DepositWindows::place(Window& window, const Int3& cell) const {
@@ -88,8 +89,7 @@ Cell<std::int64_t> DepositWindows::stray(Window& window, std::int64_t offset) {
   flush(window.patch, window.patch_values);
   const Int3 cell = field_.stored.cell(offset / field_.components);
   const Box patch =
-      field_.stored.intersection({cell,
-                                  per_axis([&](int d) { return cell[d] + reach_ + 1; })});
+      field_.stored.intersection({cell, per_axis([&](int d) { return cell[d] + reach_ + 1; })});
   window.patch = patch;
   window.last_stray = cell;
   ++window.strays;

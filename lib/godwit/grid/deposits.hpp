@@ -39,7 +39,7 @@ struct Depositor {
 
   GridView<std::int64_t, N> sums;
   DepositWindows* windows;
-  std::int64_t share;    // the particles of each thread
+  std::int64_t share;  // the particles of each thread
   bool tiled;
   TilePlan plan;
 };
@@ -71,8 +71,7 @@ class Deposits {
   /// For one kernel over the particles [0, count).
   template <int N>
   Depositor<N> depositor(std::int64_t count) const {
-    return {sums().grid<N>(), windows_.get(), share_length(count),
-            tiled_ && plan_.fits(), plan_};
+    return {sums().grid<N>(), windows_.get(), share_length(count), tiled_ && plan_.fits(), plan_};
   }
   /// Call it after the last such kernel.
   void finish() const;

@@ -14,8 +14,8 @@ inline int tile_axis(const Box& block) {
 
 /// The sides of the tiles by which a block's particles are sorted, if each reaches so many cells
 /// above its own. A tile is a long column of cells. On a CPU, the layers of the fields that are in
-/// use fit in a core's cache, and each thread has a slab of tiles, or a part of one. On a GPU, a few
-/// layers of the deposits fit in a team's scratch memory.
+/// use fit in a core's cache, and each thread has a slab of tiles, or a part of one. On a GPU, a
+/// few layers of the deposits fit in a team's scratch memory.
 inline Int3 tile_sides(const Box& block, int reach = 1, int threads = cpu_threads()) {
   const auto parts = [](int whole, int most) { return (whole + most - 1) / most; };
   Int3 most{reach > 1 ? 16 : 64, reach > 1 ? 8 : 16, std::max(8, parts(block.extent(2), threads))};

@@ -25,8 +25,8 @@ Pusher::Pusher(const Parameters& plasma, State& state)
     : plasma_(&plasma),
       state_(&state),
       scale_(plasma.current_scale()),
-      deposits_("current", state.domain, state.block, plasma.ghost_width(), 3,
-                state.tiled_deposits, /*reach=*/plasma.shape) {
+      deposits_("current", state.domain, state.block, plasma.ghost_width(), 3, state.tiled_deposits,
+                /*reach=*/plasma.shape) {
   if (has_cpu_grid(plasma.shape))
     cpu_grid_.emplace(state.domain, state.block, plasma.ghost_width());
 }

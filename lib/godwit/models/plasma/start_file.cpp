@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <limits>
 
 #include "godwit/comm/errors.hpp"
@@ -122,7 +123,9 @@ Population StartFile::read_species(const ModelInput& input, const std::string& n
   species.per_cell = static_cast<int>(
       section.integer("per_cell", {1, 10'000'000}, static_cast<std::int64_t>(crowding)));
   std::optional<double> density = file.constants.weight;
-  if (density) *density *= species.per_cell;
+  // Rounding gives back the density that a config had, before it became a snapshot's weighting.
+  if (density)
+    density = std::strtod(fmt::format("{:.14g}", *density * species.per_cell).c_str(), nullptr);
   species.mass = read_agreeing(section, "mass", Sign::positive, file.constants.mass, 1);
   species.charge = read_agreeing(section, "charge", Sign::any, file.constants.charge, -1);
   species.density = read_agreeing(section, "density", Sign::positive, density, 1);
