@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from harness import Harness, median, ratio
@@ -157,7 +157,9 @@ def reading(harness: Harness) -> None:
           f"{'memory / file':>15}")
     for kind in ("", ", scrambled"):
         if kind:
-            scramble(large)
+            # Not in this process, whose peak memory would count as that of every later job.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(scramble, large).result()
         for name, paths in (("compare", large), ("start", large[:1])):
             rounds = [measure(name, paths) for _ in range(harness.repeats)]
             print(f"{name + kind:<20}{median(rounds, 0):>8.2f}{median(rounds, 1):>8.3f}"

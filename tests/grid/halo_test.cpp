@@ -180,7 +180,7 @@ TEST_CASE("a halo fills values of any type, in a slice of a larger View", "[grid
   const Box stored = block.grown({2, 1, 1});
   const auto whole = make_field<Field3<Odd*** [2], Right>>(stored);
   const auto cell_as_value = [](const Int3& cell) {
-    return per_axis([&](int d) { return std::uint8_t(cell[d]); });
+    return per_axis([&](int d) { return static_cast<std::uint8_t>(cell[d]); });
   };
   const std::array<std::uint8_t, 3> unset{99, 99, 99};
   visit_values(whole, stored, [&](const Int3& cell, int, Odd& value) {

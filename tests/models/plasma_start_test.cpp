@@ -84,8 +84,8 @@ TEST_CASE("Gauss's law and the energy hold at walls and their corners, for any s
                        boundary),
            "time.steps=25", fmt::format("plasma.shape={}", shape),
            "plasma.magnetic_field=[0.2,0.3,0.1]",
-           "plasma.species={e: {temperature: 0.2}, i: {charge: 2, mass: 3, temperature: 5, "
-           "density: 0.2, per_cell: 3, region: {upper: [0.7, 1.1, 0.6]}}}"});
+           ("plasma.species={e: {temperature: 0.2}, i: {charge: 2, mass: 3, temperature: 5, "
+            "density: 0.2, per_cell: 3, region: {upper: [0.7, 1.1, 0.6]}}}")});
       const State& state = simulation->state();
       CHECK(all_reduce(state.comm, state.absorbed.count).count() > 50);
       CHECK(check_value(*simulation, "gauss_law") < 1e-11);

@@ -40,9 +40,9 @@ def test_files_are_the_same_as_those_that_steps_wait_for(godwit, model, stride):
                              for choice in ("auto", "off"))
             assert first.keys() == second.keys() and first.pop("digest") == second["digest"]
             # Particles arrive in no fixed order.
-            assert all(np.array_equal(*(values[name] if "meshes" in name else
-                                        np.sort(values[name], axis=0) for values in (first, second)))
-                       for name in first)
+            for name in first:
+                pair = [values[name] for values in (first, second)]
+                assert np.array_equal(*(pair if "meshes" in name else np.sort(pair, axis=1)))
 
 
 @contextlib.contextmanager

@@ -58,8 +58,8 @@ def test_an_uneven_plasma_between_walls_has_one_answer(godwit, monkeypatch):
 def test_a_run_goes_on_from_its_own_snapshot(godwit):
     whole = godwit.run(write_config(godwit, UNEVEN), ranks=1, out="first",
                        settings={"output.snapshot_every": 10})
-    species = {name: {key: each[key] for key in each.keys() & {"charge", "mass", "density",
-                                                                "per_cell"}}
+    constants = {"charge", "mass", "density", "per_cell"}
+    species = {name: {key: each[key] for key in each.keys() & constants}
                for name, each in UNEVEN["plasma"]["species"].items()}
     rest = {**UNEVEN, "time": {"steps": 20, "dt": 0.05},
             "plasma": {**UNEVEN["plasma"], "file": "first/snapshots/step_000010.h5",

@@ -5,6 +5,7 @@
 
 #include "catch.hpp"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception ends the tests, as it should.
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int failed = 0;

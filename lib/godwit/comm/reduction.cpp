@@ -42,6 +42,7 @@ std::byte* LaggedReduction::slot(int rank) const {
   return window_.value().segment(rank) + round_ % 2 * slot_bytes_;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory can throw, and ends the job.
 LaggedReduction::~LaggedReduction() {
   // A collective cannot be cancelled. A rank that fails alone must not wait for the others, which
   // may be waiting for it; the job is about to be aborted.

@@ -251,6 +251,7 @@ LargeVector<double> MeshFile::gather(const Part& part, const Box& indices) const
 
 LargeVector<double> MeshFile::read(int component, const Box& box) const {
   const Part& part = components_[component];
+  // NOLINTNEXTLINE(modernize-return-braced-init-list): braces would make a list of two values.
   if (!part.stored) return LargeVector<double>(box.volume(), part.constant);
   Box indices = box;
   for (int d = 0; d < 3; ++d) {

@@ -69,7 +69,7 @@ LargeVector<double> read_cells(const Communicator& comm, const Component& compon
   LargeVector<int> readers;
   LargeVector<std::int64_t> asked;
   LargeVector<double> answers;
-  const std::int64_t most = comm.max<std::int64_t>(std::ssize(values));
+  const auto most = comm.max<std::int64_t>(std::ssize(values));
   for (std::int64_t done = 0; done < most; done += batch) {
     const std::int64_t first = std::min<std::int64_t>(done, std::ssize(values));
     reuse(places, std::min<std::int64_t>(std::ssize(values) - first, batch));

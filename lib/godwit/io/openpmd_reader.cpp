@@ -203,13 +203,6 @@ void Component::read_stored(std::int64_t first, std::span<T> values) const {
 template void Component::read_stored(std::int64_t, std::span<double>) const;
 template void Component::read_stored(std::int64_t, std::span<long double>) const;
 
-void Component::read(const h5::Slab& slab, std::span<double> values) const {
-  if (is_constant()) return read(0, values);
-  naming<std::runtime_error>("record " + path_,
-                             [&] { h5::read(object_, slab, H5T_NATIVE_DOUBLE, values.data()); });
-  for (double& value : values) value *= unit_;
-}
-
 void Component::read(std::int64_t first, std::span<double> values) const {
   read_stored(first, values);
   if (unit_ == 1) return;

@@ -40,8 +40,6 @@ class Component {
   /// Whether its type has more digits than a double, as a 64-bit integer has.
   bool is_wider_than_double() const { return wide_; }
 
-  /// Reads a slab of values, in SI units.
-  void read(const h5::Slab& slab, std::span<double> values) const;
   /// Reads consecutive values from `first` on, in SI units. The last dimension runs fastest.
   void read(std::int64_t first, std::span<double> values) const;
   /// Reads from a list of whole numbers that are not negative, of an integer or a floating-point

@@ -74,7 +74,7 @@ struct RecordDifference {
     for (std::int64_t k = 0; k < count; ++k) {
       const double x = a[k] * scale_a;
       const double y = b[k] * scale_b;
-      size = std::max(size, std::max(size_of(x), size_of(y)));
+      size = std::max({size, size_of(x), size_of(y)});
       const std::int64_t near = std::fabs(x - y) * unit < safely_less ? 0 : 1;
       candidates += x == y ? 0 : near;
     }

@@ -108,6 +108,7 @@ H5FD_t* open_for_driver(const char* name, unsigned /*flags*/, hid_t access, hadd
   auto file = std::make_unique<DriverFile>();
   // A file that an external link leads to is opened without the settings.
   const auto* settings = static_cast<const DriverSettings*>(H5Pget_driver_info(access));
+  H5Eclear2(H5E_DEFAULT);  // Their absence would be named as the cause of any later failure.
   file->pages = settings != nullptr ? *settings->pages : std::make_shared<Pages>();
   file->descriptor = ::open(name, O_RDONLY | O_CLOEXEC);
   if (file->descriptor < 0) {

@@ -19,7 +19,7 @@ class FixedPoint {
     int exponent = 0;
     std::frexp(bound, &exponent);  // bound < 2^exponent
     exponent = std::max(exponent, -900);
-    const auto term_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(terms)));
+    const int term_bits = std::bit_width(static_cast<std::uint64_t>(terms));
     const int bits = std::min(50, 61 - term_bits);
     // Twice the bound, so that rounding in a term is not taken for an overflow.
     limit_ = std::ldexp(2.0, exponent);

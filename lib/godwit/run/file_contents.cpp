@@ -67,7 +67,7 @@ FileContents recognise_model(const OpenPmdFile& file) {
   const FileContents flow{{{"particles", {{"velocity", 3}, {"temperature"}}}},
                           {{"velocity", 3}, {"temperature"}}};
   const FileContents prk{{{"particles", {{"velocity", 2}, {"charge"}}}}, {{"charge"}}};
-  const FileContents md{{{"atoms", {{"velocity", 3}}}}, {}};
+  FileContents md{{{"atoms", {{"velocity", 3}}}}, {}};
   if (names == std::vector<std::string>{"atoms"} && meshes.empty()) return md;
   FileContents plasma{{}, {{"E", 3}, {"B", 3}}};
   for (const std::string& name : names) plasma.species.push_back({name, {{"proper_velocity", 3}}});
