@@ -65,6 +65,8 @@ CASES: dict[str, Case] = {
     "flow: large grid, 20 steps": flow([128] * 3, [30] * 3, 4, "field: abc", 20, "5e5"),
     "plasma: uniform": plasma(0, 100),
     "plasma: density wave": plasma(0.7, 200),
+    "plasma: harris.yaml": ("harris.yaml", {}),
+    "plasma: shock.yaml": ("shock.yaml", {}),
     "md: droplet.yaml": ("droplet.yaml", {}),
 }
 

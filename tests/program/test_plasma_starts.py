@@ -57,7 +57,8 @@ def test_an_uneven_plasma_between_walls_has_one_answer(godwit, monkeypatch):
 
 def test_a_run_goes_on_from_its_own_snapshot(godwit):
     whole = godwit.run(write_config(godwit, UNEVEN), ranks=1, out="first",
-                       settings={"output.snapshot_every": 10})
+                       settings={"output.snapshot_every": 10, "checkpoint.every": 10,
+                                 "checkpoint.keep": 3})
     constants = {"charge", "mass", "density", "per_cell"}
     species = {name: {key: each[key] for key in each.keys() & constants}
                for name, each in UNEVEN["plasma"]["species"].items()}
@@ -70,6 +71,11 @@ def test_a_run_goes_on_from_its_own_snapshot(godwit):
     assert godwit.run(config, "--restart", "out/checkpoints/step_000010.h5", ranks=1,
                       out="again")["digest"] == whole["digest"]
 
+    bare = {**rest, "plasma": {**rest["plasma"], "species": {name: {} for name in species},
+                               "file": "first/checkpoints/step_000010.h5"}}
+    assert godwit.run(write_config(godwit, bare, "bare.yaml"), ranks=1, out="bare")["digest"] == (
+        whole["digest"])
+
     error = godwit.error(config, ranks=1, settings={"plasma.background": 0})
     assert "misses Gauss's law" in error and "plasma.background of 0.1 would" in error
     assert "divergence" in godwit.error(config, settings={"plasma.magnetic_field": [0, 0, 0]})
@@ -77,6 +83,19 @@ def test_a_run_goes_on_from_its_own_snapshot(godwit):
                                           "plasma.file_fields": "correct"})
     (godwit.folder / "first/snapshots/step_000010.h5").unlink()
     assert whole["digest"] in godwit("digest", "again/checkpoints/step_000020.h5", ranks=1).stdout
+
+
+def test_a_drawn_species_does_not_make_the_files_order_matter(godwit):
+    def digest(ranks):
+        godwit.run(write_config(godwit, UNEVEN), ranks=ranks, out=f"first{ranks}",
+                   settings={"time.steps": 5, "output.snapshot_every": 5})
+        config = {**UNEVEN, "time": {"steps": 0, "dt": 0.05}, "plasma": {
+            **UNEVEN["plasma"], "file": f"first{ranks}/snapshots/step_000005.h5",
+            "file_fields": "correct",
+            "species": {"beam": {"from_file": False, "density": 0.01}, "electrons": {}}}}
+        return godwit.run(write_config(godwit, config), ranks=1)["digest"]
+
+    assert digest(1) == digest(3)
 
 
 def write_si_file(path, weights):
@@ -165,3 +184,23 @@ def test_a_sheet_out_of_equilibrium_does_not_keep_its_width(godwit):
     for name in ("electrons", "positrons"):
         settings[f"plasma.species.{name}.temperature"] = 0.005
     assert godwit.run("harris.yaml", ranks=1, settings=settings)["figures"]["sheet_width"] < 0.85
+
+
+def test_light_in_the_vacuum_beside_a_dense_slab_keeps_its_energy(godwit):
+    slab = {"density": 50, "region": {"lower": [9.9, 0, 0], "upper": [10.1, 1, 1]}}
+    report = godwit.run(write_config(godwit, {
+        "model": "plasma", "time": {"steps": 100, "dt": 0.08},
+        "domain": {"cells": [200, 1, 1], "cell_size": [0.1, 1, 1]},
+        "plasma": {"wave_field": [0, 0.1, 0], "mode": [2, 0, 0],
+                   "species": {"e": slab, "i": {**slab, "charge": 1, "mass": 1e6}}}}), ranks=1)
+    assert abs(report["figures"]["energy_drift"]) < 1e-3
+
+
+@pytest.mark.parametrize("config, steps", [("harris.yaml", 50), ("shock.yaml", 1000)])
+def test_balancing_evens_out_the_shipped_uneven_problems(godwit, config, steps):
+    def imbalance(enabled):
+        # With `urgent`, blocks move whatever the clock says.
+        settings = {"time.steps": steps, "balance.enabled": enabled, "balance.urgent": 1.1}
+        return godwit.run(config, ranks=2, settings=settings)["imbalance"]
+
+    assert imbalance("true") < 1.4 < imbalance("false")

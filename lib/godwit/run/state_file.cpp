@@ -29,6 +29,9 @@ Frame StateFiles::frame(const Selection& selection) const {
     std::erase_if(records, [&](const DerivedRecord& record) {  // A constant takes no room.
       return !record.attribute.empty() && !selection.has_attribute(record.name);
     });
+    for (DerivedRecord& record : records) {  // A sample stands for all.
+      if (record.name == "weighting") record.factor *= static_cast<double>(selection.id_stride);
+    }
   }
   return {.step = state_->step,
           .dt = problem_->model->dt(),

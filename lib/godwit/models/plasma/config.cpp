@@ -127,6 +127,12 @@ void Config::read_species(const ModelInput& input, const Section& plasma) {
     count += s.count;
     uniform = uniform && s.layout.even();
   }
+  std::optional<std::int64_t> next = file ? file->first_free_id(*this) : std::nullopt;
+  for (Population& s : species) {
+    if (!next || s.from_file) continue;
+    s.first_id = *next;
+    *next += s.count;
+  }
 }
 
 void Config::read_walls(const Section& plasma, const Section& domain_section) {

@@ -11,6 +11,32 @@ namespace {
 
 Real3 unit(const Real3& v) { return v == Real3{} ? v : plus({}, 1 / std::sqrt(dot(v, v)), v); }
 
+/// A particle's part of the leapfrog's correction.
+template <int Order>
+struct KickEnergy {
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(const Columns& particles, std::int64_t i) const {
+    const Real3 e = force.electric_at(particles.position(i));
+    return -mass / 2 * force.half_kick * force.half_kick * dot(e, e);
+  }
+
+  Lorentz<Order> force;
+  double mass;  // of all that a particle stands for
+};
+
+Tally kick_energy(const Parameters& plasma, const State& state, const FixedPoint& scale) {
+  Tally sum;
+  for (std::size_t s = 0; s < plasma.species.size(); ++s) {
+    const Population& species = plasma.species[s];
+    const double mass = species.mass * species.weight() * state.domain.cell_volume();
+    sum += with_order(plasma.shape, [&](auto order) {
+      return driver::sum_particles(
+          "plasma: sum the kicks' energy", state.species[s], scale,
+          KickEnergy<order()>{lorentz<order()>(state, species, plasma.dt), mass});
+    });
+  }
+  return sum;
+}
+
 /// The mean velocity of the charge that is perturbed.
 Real3 pattern_velocity(const Parameters& plasma) {
   const auto weight = [](const Population& s) {
@@ -49,13 +75,15 @@ Tally leapfrog_correction(const Parameters& plasma, const State& state, const Fi
   const Domain domain = state.domain;
   const auto e = state.fields[electric_field].view().grid<3>();
   const double factor = -plasma.dt * plasma.dt / 8 * state.domain.cell_volume();
-  const double frequency_squared = plasma.plasma_frequency * plasma.plasma_frequency;
-  return tally_cells(
+  const double frequency_squared =
+      plasma.uniform ? plasma.plasma_frequency * plasma.plasma_frequency : 0;
+  const Tally of_cells = tally_cells(
       "plasma: sum curl E squared", state.block, KOKKOS_LAMBDA(const Int3& cell) {
         const Real3 curl_e = per_axis([&](int d) { return curl<+1>(domain, e[cell], d); });
         const Real3 here = per_axis([&](int d) { return e[cell][d]; });
         return scale.term(factor * (dot(curl_e, curl_e) + frequency_squared * dot(here, here)));
       });
+  return plasma.uniform ? of_cells : of_cells + kick_energy(plasma, state, scale);
 }
 
 double initial_leapfrog_correction(const Parameters& plasma) {

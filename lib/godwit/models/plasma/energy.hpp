@@ -13,7 +13,8 @@ Tally less_uniform_energy(const State& state, const Real3& uniform, const FixedP
 
 /// What turns the energy of E and B into the one that the leapfrog conserves, which has the product
 /// of B half a step before and half a step after in the place of B squared, and likewise for a
-/// particle's velocity. The particles' part is that of a uniform, cold plasma.
+/// particle's velocity. The particles' part is that of a cold plasma: a uniform one's formula, or
+/// else a sum over them.
 Tally leapfrog_correction(const Parameters& plasma, const State& state, const FixedPoint& scale);
 /// The same for the whole domain at step 0.
 double initial_leapfrog_correction(const Parameters& plasma);

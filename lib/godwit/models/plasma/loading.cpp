@@ -152,8 +152,9 @@ void set_velocities(const Parameters& plasma, int index, const State& state) {
 std::vector<Real3> start_positions(const Config& plasma, std::int64_t first, std::int64_t count) {
   std::vector<Real3> positions;
   for (const Population& s : plasma.species) {
-    const std::int64_t begin = std::max<std::int64_t>(first - s.first_id, 0);
-    const std::int64_t end = std::min(first + count - s.first_id, s.count);
+    const std::int64_t begin = std::max<std::int64_t>(first, 0);
+    const std::int64_t end = std::min(first + count, s.count);
+    first -= s.count;
     if (s.from_file) {
       const std::vector<Real3> read = plasma.file->species(s.name).positions(begin, end - begin);
       positions.insert(positions.end(), read.begin(), read.end());

@@ -36,6 +36,9 @@ Profile read_profile(const Section& section, const Axis& axis, bool of_density) 
   if (profile.shape != Profile::Shape::table) {
     profile.center = section.real("center", Sign::any, axis.lower + axis.length / 2);
     profile.width = section.real("width", Sign::positive);
+    if (profile.width < 1e-100 || profile.width > 1e100) {
+      section.refuse("width", "must be from 1e-100 to 1e100");
+    }
     return profile;
   }
   for (const Section& point : section.items("points", {"at", "value"})) {

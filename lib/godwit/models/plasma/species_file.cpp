@@ -80,6 +80,7 @@ SpeciesFile::SpeciesFile(const ModelInput& input, ParticleFileChoice& choice,
       time_ahead *= attribute_or(h5::open(file->root(), file->base_path()), "timeUnitSI", 1);
     });
     read_constants(comm, *species);
+    comm.agree<InputError>([&] { read_parameters(file->root(), *choice.species); });
     scan(comm);
   });
 }
@@ -121,6 +122,24 @@ void SpeciesFile::read_constants(const Communicator& comm, hid_t species) {
     in_cell *= domain_[d].cell_size() * units_.length;
   }
   constants.weight = *weighting / in_cell;
+}
+
+// A checkpoint has none of those records, and no record tells how dense the densest part is.
+void SpeciesFile::read_parameters(hid_t root, const std::string& name) {
+  if (!h5::exists(root, "parameters")) return;
+  const h5::Handle stored = h5::open(root, "parameters");
+  const std::string prefix = "plasma.species." + name + '.';
+  if (!h5::has_attribute(stored, prefix + "density")) return;
+  const auto of = [&](const char* key) { return h5::number<double>(stored, prefix + key); };
+  const auto along = [&](const std::string& key, int d) {
+    return h5::numbers<double>(stored, "domain." + key).at(d);
+  };
+  double weight = of("density") / of("per_cell");
+  for (int d = 0; d < 3; ++d) {
+    weight *= (along("upper", d) - along("lower", d)) / along("cells", d) / domain_[d].cell_size();
+  }
+  constants = {constants.charge.value_or(of("charge")), constants.mass.value_or(of("mass")),
+               constants.weight.value_or(weight), of("density")};
 }
 
 Real3 SpeciesFile::place(const Real3& stored) const {

@@ -29,7 +29,8 @@ class SpeciesFile {
   struct Constants {
     std::optional<double> charge;
     std::optional<double> mass;
-    std::optional<double> weight;  // as in `Population`
+    std::optional<double> weight;   // as in `Population`
+    std::optional<double> density;  // likewise; only Godwit's own files have it
   };
   /// The mean and the standard deviation of each component of a vector.
   struct Moments {
@@ -55,6 +56,7 @@ class SpeciesFile {
  private:
   void read_attributes(hid_t species);
   void read_constants(const Communicator& comm, hid_t species);
+  void read_parameters(hid_t root, const std::string& name);
   void scan(const Communicator& comm);
   Real3 place(const Real3& stored) const;
 

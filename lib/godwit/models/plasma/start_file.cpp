@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <limits>
 
 #include "godwit/comm/errors.hpp"
@@ -110,8 +109,10 @@ Population StartFile::read_species(const ModelInput& input, const std::string& n
     upper[d] = middle + std::max(side / 2, axis.cell_size());
     cells *= std::clamp<double>(side * axis.cells_per_length, 1, axis.cells);
   }
-  const double crowding =
-      std::clamp(std::round(static_cast<double>(file.count()) / cells), 1.0, 1e7);
+  const std::optional<double> peak = file.constants.density;
+  const double in_cell =
+      peak ? *peak / file.constants.weight.value() : static_cast<double>(file.count()) / cells;
+  const double crowding = in_cell >= 1 ? std::min(std::round(in_cell), 1e7) : 1;
 
   Population species{};
   species.name = name;
@@ -123,9 +124,8 @@ Population StartFile::read_species(const ModelInput& input, const std::string& n
   species.per_cell = static_cast<int>(
       section.integer("per_cell", {1, 10'000'000}, static_cast<std::int64_t>(crowding)));
   std::optional<double> density = file.constants.weight;
-  // Rounding gives back the density that a config had, before it became a snapshot's weighting.
-  if (density)
-    density = std::strtod(fmt::format("{:.14g}", *density * species.per_cell).c_str(), nullptr);
+  if (density) *density *= species.per_cell;
+  if (peak && std::fabs(*density / *peak - 1) < 1e-12) density = peak;  // to the bit
   species.mass = read_agreeing(section, "mass", Sign::positive, file.constants.mass, 1);
   species.charge = read_agreeing(section, "charge", Sign::any, file.constants.charge, -1);
   species.density = read_agreeing(section, "density", Sign::positive, density, 1);
@@ -133,22 +133,25 @@ Population StartFile::read_species(const ModelInput& input, const std::string& n
   return species;
 }
 
-bool StartFile::keeps_ids(const Parameters& plasma) const {
+std::optional<std::int64_t> StartFile::first_free_id(const Parameters& plasma) const {
   std::vector<std::array<std::uint64_t, 2>> ranges;
   for (const Population& s : plasma.species) {
-    if (s.count == 0) continue;
-    if (!s.from_file || !species(s.name).ids) return false;
+    if (s.count == 0 || !s.from_file) continue;
+    if (!species(s.name).ids) return std::nullopt;
     ranges.push_back(*species(s.name).ids);
   }
   std::ranges::sort(ranges);
   const auto overlap = [](const auto& a, const auto& b) { return a[1] >= b[0]; };
-  return std::ranges::adjacent_find(ranges, overlap) == ranges.end();
+  if (std::ranges::adjacent_find(ranges, overlap) != ranges.end()) return std::nullopt;
+  if (ranges.empty() || std::ranges::all_of(plasma.species, &Population::from_file)) return 0;
+  if (ranges.back()[1] >= std::uint64_t{1} << 62) return std::nullopt;
+  return static_cast<std::int64_t>(ranges.back()[1]) + 1;
 }
 
 void StartFile::load_species(const Parameters& plasma, int index, State& state) const {
   const Population& population = plasma.species[index];
   const SpeciesFile& file = species(population.name);
-  const bool own_ids = keeps_ids(plasma);
+  const bool own_ids = first_free_id(plasma).has_value();
   Particles& particles = state.species[index];
   state.add_in_batches(particles, file.count(), [&](std::int64_t first, std::int64_t number) {
     std::vector<InitialParticle> batch = file.read(number, particles.size() - first);

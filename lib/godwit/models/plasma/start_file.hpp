@@ -39,10 +39,11 @@ class StartFile {
   /// Throws `InputError`.
   [[noreturn]] void refuse(const std::string& why) const;
 
- private:
-  /// Whether the file's ids are distinct among all species. If not, particles get the usual ones.
-  bool keeps_ids(const Parameters& plasma) const;
+  /// An id above all of the file's, if those are distinct among its species, and leave room for
+  /// the species that are drawn. If not, all particles get the usual ones.
+  std::optional<std::int64_t> first_free_id(const Parameters& plasma) const;
 
+ private:
   std::string key_;  // with its place in the config
   ParticleFileChoice choice_;
   FileUnits units_;
