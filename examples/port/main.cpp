@@ -60,16 +60,6 @@ class Simulation {
         step_(std::stoll(children(file, "data").at(0))),
         names_(children(file, base() + "particles")) {
     const bool is_plasma = text(file, "model") == "plasma";
-    // A file from before there were other shapes has no such key.
-    if (H5Aexists_by_name(file, "parameters", "plasma.shape", H5P_DEFAULT) > 0 &&
-        numbers(file, "plasma.shape").at(0) != 1) {
-      throw std::runtime_error("a plasma.shape other than 1 is not ported");
-    }
-    for (const Axis& axis : slabs_.domain.axes) {
-      if (is_plasma && axis.boundary != Boundary::periodic) {
-        throw std::runtime_error("a plasma between walls is not ported");
-      }
-    }
     std::vector<Population> populations;
     for (const std::string& name : names_) {
       read_species(file, base() + "particles/" + name + '/',
@@ -214,6 +204,21 @@ class Simulation {
   std::optional<Plasma> plasma_;
 };
 
+void require_ported(hid_t file) {
+  const std::string model = text(file, "model");
+  if (model == "drift") return;
+  if (model != "plasma") throw std::runtime_error(model + " is not ported");
+  // A file from before there were other shapes has no such key.
+  if (H5Aexists_by_name(file, "parameters", "plasma.shape", H5P_DEFAULT) > 0 &&
+      numbers(file, "plasma.shape").at(0) != 1) {
+    throw std::runtime_error("a plasma.shape other than 1 is not ported");
+  }
+  for (const Axis& axis : read_domain(file).axes) {
+    if (axis.boundary == Boundary::periodic) continue;
+    throw std::runtime_error("a plasma between walls is not ported");
+  }
+}
+
 void run(const Communicator& comm, const std::vector<std::string>& arguments) {
   std::int64_t steps = -1;
   std::optional<Handle> input;
@@ -225,8 +230,7 @@ void run(const Communicator& comm, const std::vector<std::string>& arguments) {
     }
     if (std::filesystem::exists(arguments[1])) throw std::runtime_error(arguments[1] + " exists");
     input.emplace(H5Fopen(arguments[0].c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), arguments[0]);
-    const std::string model = text(*input, "model");
-    if (model != "drift" && model != "plasma") throw std::runtime_error(model + " is not ported");
+    require_ported(*input);
     Slabs(read_domain(*input), comm);
   });
 

@@ -69,7 +69,7 @@ def test_a_run_goes_on_from_its_own_snapshot(godwit):
     assert godwit.run(config, ranks=3, settings={"checkpoint.every": 10})["digest"] == (
         whole["digest"])
     assert godwit.run(config, "--restart", "out/checkpoints/step_000010.h5", ranks=1,
-                      out="again")["digest"] == whole["digest"]
+                      settings={"checkpoint.every": 10}, out="again")["digest"] == whole["digest"]
 
     bare = {**rest, "plasma": {**rest["plasma"], "species": {name: {} for name in species},
                                "file": "first/checkpoints/step_000010.h5"}}
