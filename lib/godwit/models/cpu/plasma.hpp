@@ -17,10 +17,26 @@ struct Tuned<PlasmaPush<Order>> {
     const Places<Order> places(geometry, kernel.force.e, chunk);
     if (kernel.feels_fields) {
       const Fields<Order> fields(kernel, places);
+      // Short loops, since a CPU overlaps the roots and divisions of only those passes that it
+      // sees.
+      VectorLanes e;
+      VectorLanes b;
       for_each_vector([&](int j) GODWIT_INLINE_LAMBDA {
-        const auto [e, b] = fields.load(j);
-        chunk.store_vector(u_column, j,
-                           boris(chunk.load_vector(u_column, j), e, b, kernel.force.half_kick));
+        const auto both = fields.load(j);
+        e.store(j, both[0]);
+        b.store(j, both[1]);
+      });
+      const double h = kernel.force.half_kick;
+      VectorLanes before;
+      Lanes<double> turn;
+      for_each_vector([&](int j) {
+        const auto half = Boris<Simd>::start(chunk.load_vector(u_column, j), e.load(j), h);
+        before.store(j, half.before);
+        turn.store(j, half.turn);
+      });
+      for_each_vector([&](int j) {
+        const Boris<Simd> half{before.load(j), turn.load(j)};
+        chunk.store_vector(u_column, j, half.finish(e.load(j), b.load(j), h));
       });
     }
     VectorLanes v;

@@ -94,13 +94,28 @@ GODWIT_INLINE Vector3<Real> velocity(const Vector3<Real>& u) {
 ///   u1 = u + h E,    t = h B / gamma(u1),    u2 = u1 + 2 (u1 + u1 x t) x t / (1 + t^2),    u' = u2
 ///   + h E
 template <class Real>
+struct Boris {
+  /// The first half, which a CPU runs in a loop of its own.
+  GODWIT_INLINE static Boris start(const Vector3<Real>& u, const Vector3<Real>& e, double h) {
+    const Vector3<Real> before = plus(u, Real(h), e);
+    return {before, h / lorentz_factor(before)};
+  }
+
+  GODWIT_INLINE Vector3<Real> finish(const Vector3<Real>& e, const Vector3<Real>& b,
+                                     double h) const {
+    const Vector3<Real> halfway = plus(before, turn, cross(before, b));
+    const Real rest = 2.0 * turn / (1.0 + turn * turn * dot(b, b));
+    return plus(plus(before, rest, cross(halfway, b)), Real(h), e);
+  }
+
+  Vector3<Real> before;  // u1
+  Real turn;             // h / gamma(u1)
+};
+
+template <class Real>
 GODWIT_INLINE Vector3<Real> boris(const Vector3<Real>& u, const Vector3<Real>& e,
                                   const Vector3<Real>& b, double h) {
-  const Vector3<Real> before = plus(u, Real(h), e);
-  const Real turn = h / lorentz_factor(before);
-  const Vector3<Real> halfway = plus(before, turn, cross(before, b));
-  const Real rest = 2.0 * turn / (1.0 + turn * turn * dot(b, b));
-  return plus(plus(before, rest, cross(halfway, b)), Real(h), e);
+  return Boris<Real>::start(u, e, h).finish(e, b, h);
 }
 
 /// m (gamma - 1) at the time of the fields. Half of E's kick brings u there; B's changes no speed.
