@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(godwit VERSION 0.1.0 DESCRIPTION "A particle-migration mini-app" LANGUAGES CXX)
+project(godwit VERSION 0.2.0 DESCRIPTION "A particle-migration mini-app" LANGUAGES CXX)
 
 set(GODWIT_LAYER godwit CACHE STRING "The highest library to build: comm, core, or godwit with its program")
 set_property(CACHE GODWIT_LAYER PROPERTY STRINGS comm core godwit)

@@ -9,6 +9,7 @@ namespace godwit::cpu {
 
 /// Four values of one particle or cell, which need not be aligned.
 using Four = double __attribute__((vector_size(32), aligned(8)));
+using TwoWhole = std::int64_t __attribute__((vector_size(16), aligned(8)));
 using FourWhole = std::int64_t __attribute__((vector_size(32), aligned(8)));
 
 /// The stencils of a chunk's positions in one field.
@@ -127,7 +128,8 @@ struct Tuned<flow::Advect> {
   }
 };
 
-/// The two sums of the two corners of a row along x lie side by side, and are added to at once.
+/// The four terms of a row of corners along x are found at once. Each corner's two are added by
+/// themselves, since a wider load would wait for an earlier particle's store that it overlaps.
 template <>
 struct Tuned<flow::DepositHeat> {
   GODWIT_INLINE static void run(const flow::DepositHeat& kernel, const ParticleChunk& chunk) {
@@ -157,9 +159,11 @@ struct Tuned<flow::DepositHeat> {
       fetch_later_layer(lowest);
       const Four four = *reinterpret_cast<const Four*>(&along_x[std::size_t{4} * j]);
       unroll<4>([&](int r) {
-        *reinterpret_cast<FourWhole*>(corner(lowest, 0, r % 2, r / 2).values) +=
-            std::bit_cast<FourWhole>(four * rows[r][j] + integer_shift) -
-            std::bit_cast<std::int64_t>(integer_shift);
+        const FourWhole terms = std::bit_cast<FourWhole>(four * rows[r][j] + integer_shift) -
+                                std::bit_cast<std::int64_t>(integer_shift);
+        auto* const row = reinterpret_cast<TwoWhole*>(corner(lowest, 0, r % 2, r / 2).values);
+        row[0] += __builtin_shufflevector(terms, terms, 0, 1);
+        row[1] += __builtin_shufflevector(terms, terms, 2, 3);
       });
     }
   }
