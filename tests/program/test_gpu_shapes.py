@@ -31,6 +31,17 @@ def test_the_plain_driver_has_the_tuned_one_s_answer(godwit, use_gpu_shapes, con
         assert answer(5, **{"exchange.protocol": protocol})[:2] == tuple(tuned)
 
 
+@pytest.mark.parametrize("cells", [[9, 7, 5], [9, 1, 5]])
+def test_a_plasma_with_crowded_cells_has_the_plain_driver_s_answer(godwit, use_gpu_shapes, cells):
+    config, settings = PROBLEMS["plasma"]
+    settings = {**settings, "domain.cells": cells, "plasma.mode": [1, 0, 0],
+                "domain.boundary": "[periodic, periodic, [reflect, absorb]]",
+                "plasma.species.electrons.per_cell": 40}
+    tuned = godwit.run(config, ranks=3, settings=settings)["digest"]
+    use_gpu_shapes()
+    assert godwit.run(config, ranks=1, settings=settings)["digest"] == tuned
+
+
 @pytest.mark.skipif(SANITIZED, reason="full sizes take too long under the sanitizers")
 @pytest.mark.parametrize("config", ["clump.yaml", "prk.yaml", "vortex.yaml", "two-stream.yaml"])
 def test_the_plain_driver_gives_a_shipped_digest(godwit, use_gpu_shapes, config):

@@ -2,21 +2,23 @@
 // overlap the roots and divisions in the passes of a long one.
 #pragma once
 
+#include "godwit/models/cpu/crowded_push.hpp"
 #include "godwit/models/cpu/driver.hpp"
 #include "godwit/models/cpu/plasma_shapes.hpp"
 
 namespace godwit::cpu {
 
-template <int Order>
-struct Tuned<PlasmaPush<Order>> {
-  template <class Finish>
-  GODWIT_INLINE static void move(const PlasmaPush<Order>& kernel, const ParticleChunk& chunk,
+/// The push, with one of the ways to gather and to deposit.
+template <int Order, class Gather, class Deposit>
+struct ChunkPush {
+  template <class Kernel, class Finish>
+  GODWIT_INLINE static void move(const Kernel& kernel, const ParticleChunk& chunk,
                                  const Finish& finish) {
     using namespace plasma;
     const Geometry& geometry = kernel.force.geometry;
     const Places<Order> places(geometry, kernel.force.e, chunk);
     if (kernel.feels_fields) {
-      const Fields<Order> fields(kernel, places);
+      const Gather fields(kernel, places);
       // Short loops, since a CPU overlaps the roots and divisions of only those passes that it
       // sees.
       VectorLanes e;
@@ -51,13 +53,19 @@ struct Tuned<PlasmaPush<Order>> {
       finish(j, end);
     });
 
-    Currents<Order> currents(kernel, chunk.first);
+    Deposit currents(kernel, chunk.first);
     LaneMask bent;
+    VectorLanes bend;
+    VectorLanes current;
     for_each_vector([&](int j) {
       for_each_axis([&](int d) { chunk.fetch_ahead(u_column + d, j); });
       const Zigzag<Simd> path(places.within.load(j), to.load(j), v.load(j), kernel.units);
-      currents.take(j, places.cell.load(j), path.first);
+      bend.store(j, path.first.to);
+      current.store(j, path.first.current);
       bent.set(j, path.bends);
+    });
+    for_each_vector([&](int j) GODWIT_INLINE_LAMBDA {
+      currents.take(j, places.cell.load(j), {places.within.load(j), bend.load(j), current.load(j)});
     });
     currents.add(chunk_size);
 
@@ -82,6 +90,11 @@ struct Tuned<PlasmaPush<Order>> {
     currents.add(count);
   }
 };
+
+template <int Order>
+struct Tuned<PlasmaPush<Order>> : ChunkPush<Order, Fields<Order>, Currents<Order>> {};
+template <>
+struct Tuned<CrowdedPush> : ChunkPush<1, CrowdedFields, CrowdedCurrents> {};
 
 template <int Order>
 struct Tuned<plasma::DepositCharge<Order>> {

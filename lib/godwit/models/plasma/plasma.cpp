@@ -58,7 +58,7 @@ class Plasma final : public Model {
 
   Hints hints() const override {
     Hints hints{.cell_cost = 0.5,
-                .scratch_bytes_per_cell = Step::bytes_per_cell(p_.shape),
+                .scratch_bytes_per_cell = Step::bytes_per_cell(p_),
                 .scratch_bytes_per_particle = Sorter::bytes_per_particle,
                 .count_key = "plasma.species",
                 .particle_time = 16,

@@ -27,14 +27,17 @@ Pusher::Pusher(const Parameters& plasma, State& state)
       scale_(plasma.current_scale()),
       deposits_("current", state.domain, state.block, plasma.ghost_width(), 3, state.tiled_deposits,
                 /*reach=*/plasma.shape) {
-  if (has_cpu_grid(plasma.shape))
-    cpu_grid_.emplace(state.domain, state.block, plasma.ghost_width());
+  if (has_crowded_grid(plasma))
+    crowded_grid_.emplace(state.domain, state.block, plasma.ghost_width());
+  if (has_cpu_grid(plasma)) cpu_grid_.emplace(state.domain, state.block, plasma.ghost_width());
 }
 
 void Pusher::push(bool feels_fields) {
   State& state = *state_;
   state.phases("push", [&] {
     deposits_.clear();
+    if (crowded_grid_)
+      crowded_grid_->start(grid_of(state, electric_field), grid_of(state, magnetic_field));
     if (cpu_grid_) cpu_grid_->start(grid_of(state, electric_field), grid_of(state, magnetic_field));
   });
   for (std::size_t s = 0; s < plasma_->species.size(); ++s) {
@@ -43,6 +46,7 @@ void Pusher::push(bool feels_fields) {
   state.send_last_leavers();
   state.phases("push", [&] {
     deposits_.finish();
+    if (crowded_grid_) crowded_grid_->finish(sums().grid<3>());
     if (cpu_grid_) cpu_grid_->finish(sums().grid<3>());
   });
 }
@@ -59,6 +63,14 @@ void Pusher::push_species(std::size_t index, bool feels_fields) {
 #ifdef GODWIT_GPU_SHAPES
   state_->push_and_send(particles, mover);
 #else
+  if constexpr (Order == 1) {
+    if (crowded_grid_) {
+      const cpu::CrowdedPush crowded{mover, crowded_grid_->fields(),
+                                     crowded_grid_->sums(particles.size())};
+      state_->push_and_send(particles, crowded);
+      return;
+    }
+  }
   state_->push_and_send(particles, cpu::PlasmaPush<Order>(mover, cpu_grid_, particles.size()));
 #endif
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "godwit/models/cpu/crowded_grid.hpp"
 #include "godwit/models/cpu/plasma_grid.hpp"
 #include "godwit/models/plasma/kernels.hpp"
 #include "godwit/models/plasma/parameters.hpp"
@@ -38,8 +39,9 @@ void kick(const Parameters& plasma, const State& state, std::size_t species, dou
 /// The kernels that join particles to the grid, on one decomposition of a state.
 class Pusher {
  public:
-  static int bytes_per_cell(int shape) {
-    return 3 * Deposits::bytes() + (has_cpu_grid(shape) ? cpu::PlasmaGrid::bytes_per_cell() : 0);
+  static int bytes_per_cell(const Parameters& plasma) {
+    return 3 * Deposits::bytes() + (has_cpu_grid(plasma) ? cpu::PlasmaGrid::bytes_per_cell() : 0) +
+           (has_crowded_grid(plasma) ? cpu::CrowdedGrid::bytes_per_cell() : 0);
   }
 
   Pusher(const Parameters& plasma, State& state);
@@ -58,7 +60,12 @@ class Pusher {
   FieldView<std::int64_t> sums() const { return deposits_.sums(); }
 
  private:
-  static constexpr bool has_cpu_grid(int shape) { return !gpu_shapes && shape > 1; }
+  static bool has_cpu_grid(const Parameters& plasma) { return !gpu_shapes && plasma.shape > 1; }
+  static bool has_crowded_grid(const Parameters& plasma) {
+    return !gpu_shapes && plasma.shape == 1 &&
+           plasma.count / plasma.domain.box().volume() >=
+               cpu::CrowdedGrid::least_particles_per_cell;
+  }
 
   template <int Order>
   void push_species(std::size_t index, bool feels_fields);
@@ -68,6 +75,7 @@ class Pusher {
   FixedPoint scale_;
   Deposits deposits_;
   std::optional<cpu::PlasmaGrid> cpu_grid_;
+  std::optional<cpu::CrowdedGrid> crowded_grid_;
 };
 
 }  // namespace godwit::plasma

@@ -23,8 +23,8 @@ struct MissingCharge {
 /// The time step on one decomposition of a state, with its working memory.
 class Step {
  public:
-  static int bytes_per_cell(int shape) {
-    return Pusher::bytes_per_cell(shape) + Sorter::bytes_per_cell;
+  static int bytes_per_cell(const Parameters& plasma) {
+    return Pusher::bytes_per_cell(plasma) + Sorter::bytes_per_cell;
   }
 
   /// Collective. Fills the ghosts of E and B.
