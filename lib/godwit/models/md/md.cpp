@@ -58,8 +58,8 @@ class MolecularDynamics final : public Model {
     const double move = std::sqrt(p_.temperature.value_or(1)) * p_.dt;
     const auto atoms = static_cast<double>(p_.count());
     const double density = p_.source ? atoms / p_.domain.volume() : 4 / p_.domain.cell_volume();
-    const double neighbors =
-        std::min({4.19 * density * p_.reach() * p_.reach() * p_.reach(), atoms, 1e6});
+    const double neighbors = std::min({4.19 * density * p_.reach() * p_.reach() * p_.reach(), atoms,
+                                       static_cast<double>(p_.most_neighbors()), 1e6});
     return {.scratch_bytes_per_particle =
                 static_cast<int>(140 + neighbors * (Forces::half_lists ? 1 : 4.5)),
             .mean_move = {move, move, move},
