@@ -78,14 +78,15 @@ TEST_CASE("Gauss's law and the energy hold at walls and their corners, for any s
           std::pair("[6,7,1]", "[periodic,absorb,periodic]"),
           std::pair("[5,1,6]", "[absorb,periodic,absorb]")}) {
       CAPTURE(shape, boundary);
-      const auto simulation = simulate(
-          plasma_line,
-          {fmt::format("domain={{cells: {}, boundary: {}, cell_size: [0.2, 0.3, 0.25]}}", cells,
-                       boundary),
-           "time.steps=25", fmt::format("plasma.shape={}", shape),
-           "plasma.magnetic_field=[0.2,0.3,0.1]",
-           ("plasma.species={e: {temperature: 0.2}, i: {charge: 2, mass: 3, temperature: 5, "
-            "density: 0.2, per_cell: 3, region: {upper: [0.7, 1.1, 0.6]}}}")});
+      const std::string species =
+          "plasma.species={e: {temperature: 0.2}, i: {charge: 2, mass: 3, temperature: 5, "
+          "density: 0.2, per_cell: 3, region: {upper: [0.7, 1.1, 0.6]}}}";
+      const auto simulation =
+          simulate(plasma_line,
+                   {fmt::format("domain={{cells: {}, boundary: {}, cell_size: [0.2, 0.3, 0.25]}}",
+                                cells, boundary),
+                    "time.steps=25", fmt::format("plasma.shape={}", shape),
+                    "plasma.magnetic_field=[0.2,0.3,0.1]", species});
       const State& state = simulation->state();
       CHECK(all_reduce(state.comm, state.absorbed.count).count() > 50);
       CHECK(check_value(*simulation, "gauss_law") < 1e-11);
