@@ -166,7 +166,8 @@ def reading(harness: Harness) -> None:
                   f"{ratio(rounds, 0, 1):>22}{median(rounds, 2):>8.2f}{median(rounds, 3):>15.2f}")
 
 
-CASES = {"checkpoint": checkpoints, "reading": reading}
+# Reading comes first: `checkpoints` raises this process's peak memory, which later jobs inherit.
+CASES = {"reading": reading, "checkpoint": checkpoints}
 
 
 def run(harness: Harness, names: list[str]) -> None:
