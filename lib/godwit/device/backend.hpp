@@ -24,7 +24,7 @@
 #endif
 
 /// On a function: all that it calls is inlined, without which its loops could not be vectorised.
-#ifdef GODWIT_GPU
+#if defined(GODWIT_GPU) || defined(__SANITIZE_ADDRESS__)
 #define GODWIT_FLATTEN
 #else
 #define GODWIT_FLATTEN __attribute__((flatten))

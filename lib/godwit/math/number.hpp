@@ -11,6 +11,8 @@
 /// the lambdas that it calls.
 #if defined(__CUDACC__) || defined(__HIP__)
 #define GODWIT_INLINE __attribute__((host, device, always_inline)) inline
+#elif defined(__SANITIZE_ADDRESS__)
+#define GODWIT_INLINE inline  // A flattened kernel with all its checks takes gigabytes to compile.
 #else
 #define GODWIT_INLINE __attribute__((always_inline, flatten)) inline
 #endif
