@@ -17,7 +17,8 @@
 #define GODWIT_GPU_SHAPES
 #define GODWIT_INDEPENDENT_ITERATIONS
 #elif defined(__clang__)
-#define GODWIT_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+// Not `assume_safety`, under which all lanes share a local array that is indexed at run time.
+#define GODWIT_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(enable)")
 #else
 /// Before a loop in which no iteration touches what another writes: it may be vectorised.
 #define GODWIT_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")

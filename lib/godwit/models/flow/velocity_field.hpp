@@ -22,9 +22,10 @@ struct VelocityField {
     const double x = across(0);
     const double y = across(1);
     const double z = across(2);
-    const double p = across(plane[0]);
-    const double q = across(plane[1]);
-    const double r = across(3 - plane[0] - plane[1]);
+    const auto along = [&](int d) { return select(d == 0, x, select(d == 1, y, z)); };
+    const double p = along(plane[0]);
+    const double q = along(plane[1]);
+    const double r = along(3 - plane[0] - plane[1]);
     const auto in_plane = [&](double along_p, double along_q) {
       return per_axis(
           [&](int d) { return select(d == plane[0], along_p, d == plane[1] ? along_q : 0); });
@@ -32,7 +33,7 @@ struct VelocityField {
     Real3 shape{1, 1, 1};
     if (kind == Kind::taylor_green && line >= 0) {
       // No vortex fits on a line. It crosses a row of them through their centres, and sees a shear.
-      shape = line == 0 ? Real3{0, -cos_turns(x), 0} : Real3{cos_turns(across(line)), 0, 0};
+      shape = line == 0 ? Real3{0, -cos_turns(x), 0} : Real3{cos_turns(along(line)), 0, 0};
     } else if (kind == Kind::taylor_green) {
       shape = in_plane(sin_turns(p) * cos_turns(q) * cos_turns(r),
                        -cos_turns(p) * sin_turns(q) * cos_turns(r));
