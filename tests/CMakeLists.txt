@@ -36,9 +36,9 @@ set(environment
   OMP_PROC_BIND=false OMP_WAIT_POLICY=passive
   ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1)
 
-# A device's driver may compile the kernels in every process.
+# A device's driver may compile the kernels in every process, and the sanitizers slow them.
 set(patience 1)
-if(Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
+if(GODWIT_SANITIZE OR Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
   set(patience 5)
 endif()
 math(EXPR short_timeout "120 * ${patience}")
