@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from conftest import CONFIGS, PROBLEMS, ROOT
+from conftest import CONFIGS, PROBLEMS, ROOT, SANITIZED
 
 SHAPES = (2, 3)
 
@@ -12,6 +12,7 @@ def checks(report):
     return {check["name"]: check for check in report["checks"]}
 
 
+@pytest.mark.skipif(SANITIZED, reason="full sizes take too long under the sanitizers")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_landau_damping_and_the_two_stream_instability_have_their_rates(godwit, shape):
     landau = godwit.run("landau.yaml", ranks=1, settings={
@@ -25,6 +26,7 @@ def test_landau_damping_and_the_two_stream_instability_have_their_rates(godwit, 
     assert beams["growth_rate"] == pytest.approx(0.354, rel=0.03)
 
 
+@pytest.mark.skipif(SANITIZED, reason="full sizes take too long under the sanitizers")
 def test_heating_falls_with_the_order(godwit):
     """A cell is five Debye lengths, and has few particles."""
     def heating(shape):

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from conftest import CONFIGS
+from conftest import CONFIGS, SANITIZED
 
 # Walls of both kinds, a charged cloud that needs the solver, and a sheet of B.
 UNEVEN = {
@@ -196,6 +196,7 @@ def test_light_in_the_vacuum_beside_a_dense_slab_keeps_its_energy(godwit):
     assert abs(report["figures"]["energy_drift"]) < 1e-3
 
 
+@pytest.mark.skipif(SANITIZED, reason="full sizes take too long under the sanitizers")
 @pytest.mark.parametrize("config, steps", [("harris.yaml", 50), ("shock.yaml", 1000)])
 def test_balancing_evens_out_the_shipped_uneven_problems(godwit, config, steps):
     def imbalance(enabled):
