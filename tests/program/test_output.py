@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 import yaml
-from conftest import CONFIGS, PROBLEMS, RANK, ROOT, with_fault
+from conftest import CONFIGS, ON_GPU, PROBLEMS, RANK, ROOT, with_fault
 
 SMALL = {"particles.count": 3000, "domain.cells": [8, 8, 8], "time.steps": 25}
 
@@ -157,6 +157,7 @@ def test_a_log_gets_lines_and_a_terminal_gets_a_bar(godwit):
     assert b"[################] step 25/25" in os.read(screen, 65536)
 
 
+@pytest.mark.skipif(ON_GPU, reason="the peak is the host's memory, and a driver takes much of it")
 def test_a_drift_particle_takes_at_most_96_bytes(godwit):
     if "sanitize" in godwit.run("drift.yaml", settings=SMALL)["build"]["flags"]:
         pytest.skip("the sanitizers have memory of their own")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 import yaml
-from conftest import CONFIGS
+from conftest import CONFIGS, ON_GPU
 
 UNITS = {"kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "PB": 1e15}
 
@@ -40,7 +40,9 @@ def test_every_shipped_config_fills_a_stated_memory(godwit, config):
 def test_the_sized_config_runs_alike_on_any_ranks(godwit):
     text, config, _ = check(godwit, "drift.yaml", "--fill", 0.5, "--memory", "20MB",
                             settings={"time.steps": 2, "drift.particle_bytes": 128})
-    assert 0.85e7 < 128 * config["particles"]["count"] <= 1e7
+    # A GPU also takes memory for the list of leavers, and for an eighth more particles.
+    each = (128 + 8) * 9 / 8 if ON_GPU else 128
+    assert 0.85e7 < each * config["particles"]["count"] <= 1e7
     path = godwit.folder / "sized.yaml"
     path.write_text(text)
     assert godwit.run(path, ranks=1)["digest"] == godwit.run(path, ranks=3)["digest"]
