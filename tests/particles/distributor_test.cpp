@@ -157,6 +157,38 @@ TEST_CASE("an item that stays may change between start and finish", "[particles]
   CHECK(found == std::vector{2, 30, 40});
 }
 
+TEST_CASE("an inbox has room for steady traffic, however its messages are timed", "[particles]") {
+  const Communicator comm = world();
+  if (comm.size() == 1) return;
+  constexpr int parts = 3;
+  constexpr std::int64_t part = 8192;
+  const auto values = list_of(range(0, parts * part));
+  const auto next_rank = list_of(std::vector(part, (comm.rank() + 1) % comm.size()));
+  const std::array arrays{StridedArray(values)};
+  ItemStream stream(comm.get(), {.gpu_aware = usual_gpu_aware()}, 1);
+
+  // Returns the buffers that were resized while the parts arrived.
+  const auto migrate = [&](bool one_at_a_time) {
+    std::int64_t changes = 0;
+    stream.begin(0, parts * part, arrays);
+    for (int k = 0; k < parts; ++k) {
+      stream.send(Exec(), 0, list_of(range(k * part, part)), next_rank, arrays);
+      stream.flush();
+      changes -= buffer_changes();
+      while (stream.waiting(0) < (one_at_a_time ? 1 : k + 1) * part) stream.progress(false);
+      if (one_at_a_time) stream.place(Exec(), 0, arrays);
+      changes += buffer_changes();
+      MPI_Barrier(comm.get());
+    }
+    stream.close();
+    while (!stream.progress(/*may_wait=*/true)) continue;
+    CHECK(stream.finish(Exec(), 0, arrays) == parts * part);
+    return changes;
+  };
+  migrate(/*one_at_a_time=*/true);
+  CHECK(migrate(/*one_at_a_time=*/false) == 0);
+}
+
 TEST_CASE("a distributor refuses misuse, and still works afterwards", "[serial]") {
   using Ints = std::vector<int>;
   Distributor distributor(MPI_COMM_SELF);

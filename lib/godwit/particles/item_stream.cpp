@@ -62,7 +62,7 @@ void ItemStream::begin(int kind, std::int64_t count, Arrays arrays) {
   items.begun = true;
   items.first_count = count;
   items.holes.reset(count);
-  items.own_bytes = items.arrived_bytes = items.placed_bytes = 0;
+  items.own_bytes = items.arrived_bytes = items.placed_bytes = items.recycled_bytes = 0;
   items.shared_messages_seen = 0;
   if (kinds_under_way_++ > 0) return;
   summary_.items_sent = summary_.items_deleted = 0;
@@ -287,7 +287,10 @@ void ItemStream::recycle() {
   const std::int64_t enough = gpu_shapes ? parts_in_flight * part_bytes_ : 0;
   if (held <= enough || round_ == Round::complete || !stream_->empty_inboxes()) return;
   unpacking_.wait();
-  for (Kind& items : kinds_) items.arrived_bytes = items.placed_bytes = 0;
+  for (Kind& items : kinds_) {
+    items.recycled_bytes += items.placed_bytes;
+    items.arrived_bytes = items.placed_bytes = 0;
+  }
 }
 
 std::int64_t ItemStream::finish(const Exec& exec, int kind, Arrays arrays) {
@@ -298,6 +301,11 @@ std::int64_t ItemStream::finish(const Exec& exec, int kind, Arrays arrays) {
     items.holes.close(exec, items.layout);
     unpacking_.note(exec);
   }
+  // Timing decides how full the inbox gets. Next time, this round's messages may all come at once.
+  const std::int64_t at_once =
+      std::min(items.recycled_bytes + items.placed_bytes, parts_in_flight * part_bytes_);
+  items.inbox.use.note(at_once);
+  items.inbox.words.make_room(at_once);
   items.begun = false;
   if (--kinds_under_way_ == 0) round_ = Round::not_open;
   return items.holes.items();

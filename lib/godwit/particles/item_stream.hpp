@@ -153,6 +153,7 @@ class ItemStream {
     std::int64_t own_bytes = 0;
     std::int64_t arrived_bytes = 0;  // in the inbox
     std::int64_t placed_bytes = 0;
+    std::int64_t recycled_bytes = 0;  // placed, and since emptied from the inbox
     std::size_t shared_messages_seen = 0;
   };
 
