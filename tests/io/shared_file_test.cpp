@@ -61,6 +61,24 @@ TEST_CASE("a file gets its name only if every rank's data reads back", "[io]") {
   if (comm.rank() == 0) fs::remove_all(folder);
 }
 
+TEST_CASE("a file in the background is timed by its slowest rank", "[io]") {
+  const Communicator comm = world();
+  const fs::path folder =
+      comm.broadcast(fs::temp_directory_path() / ("godwit-" + std::to_string(getpid())));
+  double recorded = 0;
+  FilePlan plan{folder / "file.h5", {}, 0, 1 << 16};
+  plan.lay_out = [](hid_t, std::uint64_t) {};
+  plan.pieces = [&](const PieceSink&) { usleep(comm.rank() == comm.size() - 1 ? 200'000 : 0); };
+  plan.after = [&](const WriteTimes& times) { recorded = times.total(); };
+  FileWriter writer(comm, {plan});
+  for (; !writer.done(); usleep(100)) writer.progress();
+  writer.finish();
+  CHECK(writer.times().total() >= 0.2);
+  if (comm.rank() > 0) return;
+  CHECK(recorded >= 0.2);
+  fs::remove_all(folder);
+}
+
 TEST_CASE("the shares of a mesh get each cell once, from the block that holds it", "[serial]") {
   std::mt19937 random(1);
   const auto up_to = [&](std::int64_t most) { return static_cast<int>(1 + random() % most); };

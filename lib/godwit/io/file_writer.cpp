@@ -27,8 +27,9 @@ FileWriter::~FileWriter() {
   // This rank alone has thrown, and is about to end the job. A collective cannot be cancelled.
   task_ = {};  // This waits for the thread.
   for (const SharedFile& file : files_) file.discard();
-  static std::vector<std::vector<std::uint64_t>> abandoned;  // MPI may still write to them.
-  abandoned.push_back(std::move(terms_));
+  // MPI may still write to these.
+  static std::vector<std::pair<std::vector<std::uint64_t>, std::unique_ptr<double>>> abandoned;
+  abandoned.emplace_back(std::move(terms_), std::move(slowest_));
 }
 
 void FileWriter::attempt(const SharedFile* unwritten, const std::function<void()>& step) {
@@ -76,12 +77,22 @@ void FileWriter::work() {
     work_on(file, std::span(terms_).subspan(at, words), std::span(sums_).subspan(at, words));
     at += words;
   }
-  stage_seconds() += watch.seconds();
+  worked_ = watch.seconds();
+  stage_seconds() += worked_;
   for (const SharedFile& file : files_) {
     if (stage_ != Stage::publish || comm_.rank() != 0 || !file.plan().after) continue;
     attempt(nullptr, [&] { file.plan().after(times_); });
   }
   terms_.back() = error_ ? 1 : 0;
+}
+
+void FileWriter::start_sums() {
+  MPI_Iallreduce(MPI_IN_PLACE, terms_.data(), static_cast<int>(terms_.size()), MPI_UINT64_T,
+                 MPI_SUM, comm_.get(), &requests_.emplace_back());
+  *slowest_ = worked_;
+  MPI_Iallreduce(MPI_IN_PLACE, slowest_.get(), 1, MPI_DOUBLE, MPI_MAX, comm_.get(),
+                 &requests_.emplace_back());
+  summing_ = true;
 }
 
 void FileWriter::advance(bool wait) {
@@ -94,20 +105,20 @@ void FileWriter::advance(bool wait) {
       }
       if (!wait && task_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
       task_.get();
-      MPI_Iallreduce(MPI_IN_PLACE, terms_.data(), static_cast<int>(terms_.size()), MPI_UINT64_T,
-                     MPI_SUM, comm_.get(), &requests_.emplace_back());
-      summing_ = true;
+      start_sums();
     }
     const auto count = static_cast<int>(requests_.size());
+    double waited = 0;
     if (wait) {
       const Stopwatch watch;
       MPI_Waitall(count, requests_.data(), MPI_STATUSES_IGNORE);
-      if (stage_ != Stage::publish) stage_seconds() += watch.seconds();
+      waited = watch.seconds();
     } else {
       int complete = 0;
       MPI_Testall(count, requests_.data(), &complete, MPI_STATUSES_IGNORE);
       if (complete == 0) return;
     }
+    if (stage_ != Stage::publish) stage_seconds() += std::max(waited, *slowest_ - worked_);
     requests_.clear();
     summing_ = false;
     std::ranges::transform(sums_, terms_, sums_.begin(), std::plus());

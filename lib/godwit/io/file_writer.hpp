@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -38,13 +39,15 @@ class FileWriter {
   /// is left.
   void finish();
 
-  /// Once it is done: the time that this rank has worked, or has waited in `finish`.
+  /// Once it is done: the time that the slowest rank has worked in each stage, or that this rank
+  /// has worked and waited in `finish`, if that is longer.
   const WriteTimes& times() const { return times_; }
 
  private:
   enum class Stage : std::uint8_t { hash, create, write, verify, publish, done };
 
   void advance(bool wait);
+  void start_sums();
   /// This rank's part of the current stage.
   void work();
   void work_on(SharedFile& file, std::span<std::uint64_t> terms,
@@ -62,6 +65,9 @@ class FileWriter {
   /// rank's terms in the current stage, and the sums of the stages before.
   std::vector<std::uint64_t> terms_;
   std::vector<std::uint64_t> sums_;
+  /// The seconds of work in the current stage. MPI may outlive this object in writing the second.
+  double worked_ = 0;
+  std::unique_ptr<double> slowest_ = std::make_unique<double>();
   std::vector<MPI_Request> requests_;
   std::optional<std::string> error_;
   WriteTimes times_;
