@@ -36,6 +36,22 @@ def test_a_plasma_has_momentum_weighting_mass_and_charge_which_change_no_answer(
     godwit("compare", "out/snapshots/step_000025.h5", "out/checkpoints/step_000025.h5")
 
 
+def test_drift_starts_from_a_plasma_in_the_units_of_its_positions(godwit):
+    godwit.run(PLASMA, ranks=1, settings={**SETTINGS, "output.snapshot_every": 25})
+    (godwit.folder / "drift.yaml").write_text("""
+model: drift
+domain: {cells: [8, 8, 8], cell_size: [1, 1, 1]}
+time: {steps: 1, dt: 0.01}
+particles: {file: out/snapshots/step_000025.h5, species: ions}
+output: {snapshot_every: 1}
+""")
+    godwit.run(godwit.folder / "drift.yaml", ranks=1, out="drift")
+    with snapshot(godwit, 25) as plasma, snapshot(godwit, 0, "drift") as drift:
+        given = plasma["data/25/particles/ions/proper_velocity/x"][:]
+        taken = drift["data/0/particles/particles/velocity/x"][:]
+    assert given.any() and np.array_equal(np.sort(given), np.sort(taken))
+
+
 @pytest.mark.parametrize("shape, boundary", [(1, "periodic"), (3, "[reflect, periodic, periodic]")])
 def test_j_and_rho_are_the_sources_of_maxwells_equations(godwit, shape, boundary):
     settings = {**SETTINGS, "time.steps": 4, "plasma.shape": shape, "domain.boundary": boundary,

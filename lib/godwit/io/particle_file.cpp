@@ -125,7 +125,10 @@ void ParticleFile::open(const Communicator& comm, const ParticleFileChoice& choi
   };
   if (!has("position")) throw std::runtime_error("record position is missing from " + group);
   std::string motion = has("velocity") ? "velocity" : "momentum";
-  if (choice.prefers_proper_velocity && has("proper_velocity")) motion = "proper_velocity";
+  // A plasma's `momentum` is scaled for viewers, while this record is in its positions' units.
+  if (has("proper_velocity") && (choice.prefers_proper_velocity || !has("velocity"))) {
+    motion = "proper_velocity";
+  }
   if (!has(motion)) {
     throw std::runtime_error("record velocity, or momentum with mass, is missing from " + group);
   }

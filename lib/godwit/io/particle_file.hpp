@@ -20,7 +20,7 @@ struct ParticleFileChoice {
   std::filesystem::path path;
   std::optional<std::string> species;     // may be left out if there is only one
   std::optional<std::int64_t> iteration;  // likewise
-  /// Whether a record `proper_velocity`, if there is one, takes the place of the velocity.
+  /// Whether a record `proper_velocity`, if there is one, is preferred even to `velocity`.
   bool prefers_proper_velocity = false;
 };
 
