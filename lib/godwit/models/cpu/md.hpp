@@ -58,6 +58,8 @@ class ClusterForces {
   /// The lists of consecutive clusters of own atoms, or of ghosts. An entry is the first atom of a
   /// listed cluster, plus the lane of the atom that lists it. An atom's entries are adjacent.
   struct Lists {
+    static constexpr int lookahead = 2;  // The force loop reads so many entries past the last.
+
     std::int64_t size() const { return std::ssize(starts) - 1; }
 
     std::int64_t first_atom = 0;

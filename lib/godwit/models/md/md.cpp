@@ -60,8 +60,10 @@ class MolecularDynamics final : public Model {
     const double density = p_.source ? atoms / p_.domain.volume() : 4 / p_.domain.cell_volume();
     const double neighbors = std::min({4.19 * density * p_.reach() * p_.reach() * p_.reach(), atoms,
                                        static_cast<double>(p_.most_neighbors()), 1e6});
-    return {.scratch_bytes_per_particle =
-                static_cast<int>(140 + neighbors * (Forces::half_lists ? 1 : 4.5)),
+    // With half lists, each further thread sums forces in an array of its own.
+    const double lists =
+        Forces::half_lists ? neighbors + 24 * (cpu_threads() - 1) : 4.5 * neighbors;
+    return {.scratch_bytes_per_particle = static_cast<int>(140 + lists),
             .mean_move = {move, move, move},
             .count_key = p_.source ? "particles.count" : "domain.cells",
             .particle_time = 4 + neighbors / 3};
