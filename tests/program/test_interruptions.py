@@ -40,10 +40,21 @@ def ranks_of(job):
     return sorted(found)
 
 
+def has_ended(pid):
+    """Whether all its threads have, and so have closed its files."""
+    try:
+        return all((task / "stat").read_text().rpartition(") ")[2][0] in "ZX"
+                   for task in Path(f"/proc/{pid}/task").iterdir())
+    except OSError:  # It, or one of its threads, has just gone.
+        return not Path(f"/proc/{pid}").exists()
+
+
 def kill(ranks):
+    """A rank that is syncing a file dies, and lets go of its lock, only afterwards."""
     for pid in ranks:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: all(map(has_ended, ranks)))
 
 
 def check_goes_on_as_unbroken(godwit, step):
@@ -168,7 +179,8 @@ def test_a_table_that_cannot_grow_ends_the_job_with_rank_and_step(godwit):
     try:
         wait_until((godwit.folder / "out/diagnostics.csv").exists)
         for rank in ranks_of(job):
-            resource.prlimit(rank, resource.RLIMIT_FSIZE, (1000, 1000))
+            with contextlib.suppress(ProcessLookupError):  # The first rank may have ended the job.
+                resource.prlimit(rank, resource.RLIMIT_FSIZE, (1000, 1000))
         log = job.communicate(timeout=120)[0]
     finally:
         job.terminate()
@@ -251,7 +263,8 @@ def running(godwit, **options):
     """An endless job that is taking steps."""
     job = godwit.start(*LATEST, **options)
     try:
-        wait_until((godwit.folder / "out/jobs.yaml").exists)
+        table = godwit.folder / "out/diagnostics.csv"
+        wait_until(lambda: table.exists() and table.read_text().count("\n") > 1)
         yield job
     finally:
         job.terminate()

@@ -82,7 +82,7 @@ def test_variants_of_one_problem_share_a_baseline_and_other_problems_do_not(stud
 def test_a_failed_or_hung_point_loses_no_other_and_is_tried_again(study):
     launcher = study.launcher('[[ -e mended || $2 == 2 ]] || { [[ $2 == 1 ]] && echo no nodes && '
                               'exit 7; echo $$ > pid; exec sleep 100; }')
-    study.write(ranks=[1, 3], launcher=launcher, timeout=1, repeats=2)
+    study.write(ranks=[1, 3], launcher=launcher, timeout=5, repeats=2)
     printed = study(status=1)
     assert "1 rank: exit status 7: no nodes" in printed and "3 ranks: timed out" in printed
     assert study.column("status") == ["failed", "timed out"] and len(study.table("runs.csv")) == 2
