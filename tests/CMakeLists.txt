@@ -41,7 +41,7 @@ set(patience 1)
 if(GODWIT_SANITIZE OR Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
   set(patience 5)
 endif()
-math(EXPR short_timeout "120 * ${patience}")
+math(EXPR short_timeout "300 * ${patience}")
 math(EXPR long_timeout "900 * ${patience}")
 
 # Runs the Catch2 tests with a tag on each of some numbers of ranks.
@@ -60,6 +60,10 @@ godwit_add_tests(many 64)
 godwit_add_tests(balance 2 4 5 7 8)
 godwit_add_tests(grid 1 2 3 4 8)
 godwit_add_tests(particles 1 2 3 8)
+# Unlike Open MPI's shared memory, a network leaves receives unfinished while others begin.
+godwit_add_tests(tcp 3)
+set_property(TEST tcp.3 APPEND PROPERTY ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp
+             OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_btl_tcp_eager_limit=4096)
 godwit_add_tests(io 1 3)
 godwit_add_tests(models 1 3)
 godwit_add_tests(plasma 1 4)

@@ -159,7 +159,10 @@ TEST_CASE("an item that stays may change between start and finish", "[particles]
 
 TEST_CASE("an inbox has room for steady traffic, however its messages are timed", "[particles]") {
   const Communicator comm = world();
-  if (comm.size() == 1) return;
+  if (comm.size() == 1) {
+    SUCCEED("one rank gets no messages");
+    return;
+  }
   constexpr int parts = 3;
   constexpr std::int64_t part = 8192;
   const auto values = list_of(range(0, parts * part));

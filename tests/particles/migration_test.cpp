@@ -146,7 +146,7 @@ TEST_CASE("migration matches a serial run, for steps longer than a block or the 
   }
 }
 
-TEST_CASE("leavers that travel in many parts, during the push, all arrive", "[particles]") {
+TEST_CASE("leavers that travel in many parts, during the push, all arrive", "[particles][tcp]") {
   const Domain domain = make_domain({7, 5, 9}, {-3, 0, 2}, {5, 4, 66}, {periodic, reflect, absorb});
   for (const char* protocol : {"nbx", "adjacent", "node", "pex"}) {
     for (const GpuAware gpu_aware : {usual_gpu_aware(), GpuAware::off}) {
@@ -180,7 +180,7 @@ TEST_CASE("a particle beyond its model's bound is an error", "[particles]") {
   CHECK_THROWS_WITH(rig.step(), says("has moved further in a step than its model allows"));
 }
 
-TEST_CASE("message buffers hold a few parts when all particles leave at once", "[particles]") {
+TEST_CASE("message buffers hold a few parts when all particles leave at once", "[particles][tcp]") {
   const Domain domain = make_domain({1, 1, 64}, {0, 0, 0}, {1, 1, 64});
   const int ranks = world().size();
   std::vector<Particle> list = random_particles(domain, 150'000 * std::min(ranks, 3), 1);

@@ -47,6 +47,8 @@ class PointToPoint {
   bool receives_complete();
   /// The bytes that were in an inbox when `receives_complete` was last true.
   std::int64_t arrived(int kind) const { return inboxes_[kind].arrived; }
+  /// The bytes of an inbox that messages have taken, including those that are still arriving.
+  std::int64_t taken(int kind) const { return inboxes_[kind].end; }
   /// Lets the next messages go to the start of the inboxes, unless more has come since then.
   bool empty_inboxes();
 

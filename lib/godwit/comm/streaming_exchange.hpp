@@ -42,6 +42,8 @@ class StreamingExchange : public SparseExchange {
 
   /// The bytes at the start of a kind's inbox that have wholly arrived.
   std::int64_t in_inbox(int kind) const { return messages_.arrived(kind); }
+  /// The same, with the messages that have only begun to arrive.
+  std::int64_t taken_in_inbox(int kind) const { return messages_.taken(kind); }
   /// Waits for the messages that have begun to arrive.
   void settle();
   /// Forgets what has arrived, so that the inboxes fill from their starts again. It returns false,

@@ -96,7 +96,7 @@ void Migration::follow_slab(Particles& particles) {
     progress.listed = 0;
     phase.change_to("exchange");
   }
-  stream_.progress(/*may_wait=*/false);
+  receive(/*may_wait=*/false);
   take_arrivals(phase);
 }
 
@@ -112,7 +112,7 @@ void Migration::send_list(int kind, Phases::Scope& phase) {
     for (bool answers = first > 0; answers || !stream_.can_send(); answers = false) {
       phase.change_to("exchange");
       do {
-        stream_.progress(/*may_wait=*/false);
+        receive(/*may_wait=*/false);
       } while (!stream_.can_send() && !enough_waiting());
       take_arrivals(phase);
       phase.change_to("pack");
@@ -121,6 +121,13 @@ void Migration::send_list(int kind, Phases::Scope& phase) {
     stream_.send(exec, kind, some, router_->destinations(exec, some, particles.positions()),
                  arrays_of(particles));
   }
+}
+
+// Returns whether all messages have arrived.
+bool Migration::receive(bool may_wait) {
+  if (stream_.progress(may_wait)) return true;
+  stream_.settle_if_full();
+  return false;
 }
 
 bool Migration::enough_waiting() const {
@@ -167,7 +174,7 @@ void Migration::finish() {
     phase.change_to("exchange");
   }
   // A rank that is done with its own parts may be sent many more, and takes them in as they come.
-  while (!stream_.progress(/*may_wait=*/true)) {
+  while (!receive(/*may_wait=*/true)) {
     if (!enough_waiting()) continue;
     take_arrivals(phase);
     phase.change_to("exchange");

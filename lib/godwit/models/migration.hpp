@@ -56,6 +56,7 @@ class Migration {
   }
   void send_list(int kind, Phases::Scope& phase);
   void close(Phases::Scope& phase);
+  bool receive(bool may_wait);
   void make_room(int kind);
   void take_arrivals(Phases::Scope& phase);
   bool enough_waiting() const;

@@ -220,13 +220,7 @@ bool ItemStream::progress(bool may_wait) {
   if (takes_parts()) {
     open_round();
     if (stream_->advance()) round_ = Round::complete;
-    // Under a steady flow some message is always on its way, and the inboxes would never be
-    // emptied.
-    const auto full = [&](const Kind& items) {
-      return items.placed_bytes > parts_in_flight * part_bytes_;
-    };
-    if (std::ranges::any_of(kinds_, full)) stream_->settle();
-    for (int k = 0; k < std::ssize(kinds_); ++k) kinds_[k].arrived_bytes = stream_->in_inbox(k);
+    note_arrivals();
   } else if (may_wait && round_ == Round::closed) {
     std::ranges::find(kinds_, true, &Kind::begun)->arrived_bytes = total_bytes(exchange_->finish());
     round_ = Round::complete;
@@ -234,6 +228,22 @@ bool ItemStream::progress(bool may_wait) {
     exchange_->progress();
   }
   return round_ == Round::complete;
+}
+
+void ItemStream::note_arrivals() {
+  for (int k = 0; k < std::ssize(kinds_); ++k) kinds_[k].arrived_bytes = stream_->in_inbox(k);
+}
+
+void ItemStream::settle_if_full() {
+  if (!takes_parts() || round_ == Round::not_open) return;
+  const std::int64_t few_parts = parts_in_flight * part_bytes_;
+  for (int k = 0; k < std::ssize(kinds_); ++k) {
+    // More room may be taken than placed, since several ranks may be sending at once.
+    if (kinds_[k].placed_bytes <= few_parts && stream_->taken_in_inbox(k) <= 3 * few_parts)
+      continue;
+    stream_->settle();
+    note_arrivals();
+  }
 }
 
 std::int64_t ItemStream::waiting(int kind) const {
@@ -302,10 +312,8 @@ std::int64_t ItemStream::finish(const Exec& exec, int kind, Arrays arrays) {
     unpacking_.note(exec);
   }
   // Timing decides how full the inbox gets. Next time, this round's messages may all come at once.
-  const std::int64_t at_once =
-      std::min(items.recycled_bytes + items.placed_bytes, parts_in_flight * part_bytes_);
-  items.inbox.use.note(at_once);
-  items.inbox.words.make_room(at_once);
+  items.inbox.expect(
+      std::min(items.recycled_bytes + items.placed_bytes, parts_in_flight * part_bytes_));
   items.begun = false;
   if (--kinds_under_way_ == 0) round_ = Round::not_open;
   return items.holes.items();

@@ -76,6 +76,10 @@ class ItemStream {
   /// Lets the messages advance, and returns whether all have arrived. A protocol that does not take
   /// parts waits for them here if `may_wait`.
   bool progress(bool may_wait);
+  /// For a caller that places arrivals as they come, after each `progress`. Under a steady flow
+  /// some message is always on its way, and an inbox would never be emptied. So once one is full,
+  /// this waits for the messages that have begun to arrive.
+  void settle_if_full();
 
   /// How many items have arrived and are yet to be placed, and how long that needs the arrays to
   /// be.
@@ -108,17 +112,28 @@ class ItemStream {
   /// A buffer of records.
   struct Mailbox {
     /// A first item may come long after the start, and should find room without an allocation.
-    Mailbox(const std::string& label, Transport transport) : words(label, transport) {
-      words.shrink();
-    }
+    Mailbox(const std::string& label, Transport transport) : words(label, transport) { shrink(); }
     bool trim() {
       const bool wasteful = use.is_wasteful(words.device().size_bytes());
-      if (wasteful) words.shrink();
+      if (wasteful) shrink();
       return wasteful;
+    }
+    void shrink() {
+      words.shrink();
+      expected_bytes = std::ssize(words.room());
+    }
+    /// Makes room for so many bytes and some more. Only these calls, and not the room that there
+    /// happens to be, decide when it grows again.
+    void expect(std::int64_t bytes) {
+      use.note(bytes);
+      if (bytes <= expected_bytes) return;
+      expected_bytes = bytes + bytes / 2;
+      words.make_room(expected_bytes);
     }
 
     MirroredBuffer<std::uint64_t> words;
     RecentUse use;
+    std::int64_t expected_bytes = 0;
   };
 
   struct Outbox {
@@ -163,6 +178,7 @@ class ItemStream {
   void open_round();
   void post(int kind, const Part& part, bool last);
   void post_packed(bool last);
+  void note_arrivals();
   void recycle();
 
   Communicator comm_;
