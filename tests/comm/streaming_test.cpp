@@ -199,4 +199,27 @@ TEST_CASE("a protocol that is registered needs a new, plain name", "[serial]") {
   }
 }
 
+TEST_CASE("a protocol that bounds its buffers holds parts back from a rank that is not listening",
+          "[comm]") {
+  const Communicator comm = world();
+  const std::array<std::byte, 8> outbox{};
+  const std::array sends{Message{(comm.rank() + 1) % comm.size(), 0, outbox.size()}};
+  for (const std::string& protocol : protocol_names()) {
+    if (!find_protocol(protocol).bounds_buffers) continue;
+    CAPTURE(protocol);
+    const auto made = make_exchange(protocol, comm);
+    auto& exchange = dynamic_cast<StreamingExchange&>(*made);
+    HostInbox<std::byte> inbox;
+    exchange.open(std::array<Inbox*, 1>{&inbox});
+    exchange.send(outbox, sends, 0, /*last=*/false);  // It may meet a posted receive.
+    const auto second = exchange.send(outbox, sends, 0, /*last=*/false);
+    MPI_Barrier(comm.get());
+    if (comm.size() > 1) CHECK_FALSE(exchange.delivered(second));
+    MPI_Barrier(comm.get());
+    exchange.send({}, {}, 0, /*last=*/true);
+    while (!exchange.advance()) continue;
+    CHECK(exchange.in_inbox(0) == 2 * std::ssize(outbox));
+  }
+}
+
 }  // namespace godwit::test

@@ -95,8 +95,10 @@ void AdjacentExchange::send_to(int rank, const Part& part, const Message* messag
     contents = part.outbox.subspan(message->offset, message->bytes);
     messages_.count(*message);
   }
-  MPI_Isend(contents.data(), static_cast<int>(contents.size()), MPI_BYTE, rank, tag, comm_.get(),
-            messages_.new_send_request());
+  // A standard send may complete unheard, and then parts would pile up inside the partner's MPI.
+  const auto start = part.last ? MPI_Isend : MPI_Issend;
+  start(contents.data(), static_cast<int>(contents.size()), MPI_BYTE, rank, tag, comm_.get(),
+        messages_.new_send_request());
 }
 
 bool AdjacentExchange::listen() {

@@ -9,7 +9,10 @@ void Nbx::transmit(const Part& part) {
 }
 
 bool Nbx::listen() {
-  while (messages_.receive_any()) continue;
+  // Senders may follow each part with another at once, and the caller must get to empty its inbox.
+  for (std::size_t taken = 0; taken < usual_partners; ++taken) {
+    if (!messages_.receive_any()) break;
+  }
   int everyone_is_done = 0;
   if (barrier_ != MPI_REQUEST_NULL) {
     MPI_Test(&barrier_, &everyone_is_done, MPI_STATUS_IGNORE);
