@@ -170,26 +170,29 @@ TEST_CASE("an inbox has room for steady traffic, however its messages are timed"
   const std::array arrays{StridedArray(values)};
   ItemStream stream(comm.get(), {.gpu_aware = usual_gpu_aware()}, 1);
 
-  // Returns the buffers that were resized while the parts arrived.
+  static int inboxes = 0;
+  Kokkos::Tools::Experimental::set_allocate_data_callback(
+      [](Kokkos_Profiling_SpaceHandle, const char* name, const void*, std::uint64_t) {
+        if (contains(name, "inbox")) ++inboxes;
+      });
   const auto migrate = [&](bool one_at_a_time) {
-    std::int64_t changes = 0;
     stream.begin(0, parts * part, arrays);
     for (int k = 0; k < parts; ++k) {
       stream.send(Exec(), 0, list_of(range(k * part, part)), next_rank, arrays);
       stream.flush();
-      changes -= buffer_changes();
       while (stream.waiting(0) < (one_at_a_time ? 1 : k + 1) * part) stream.progress(false);
       if (one_at_a_time) stream.place(Exec(), 0, arrays);
-      changes += buffer_changes();
       MPI_Barrier(comm.get());
     }
     stream.close();
     while (!stream.progress(/*may_wait=*/true)) continue;
     CHECK(stream.finish(Exec(), 0, arrays) == parts * part);
-    return changes;
   };
-  migrate(/*one_at_a_time=*/true);
-  CHECK(migrate(/*one_at_a_time=*/false) == 0);
+  for (int round = 0; round < 2; ++round) migrate(/*one_at_a_time=*/true);
+  const int before = inboxes;
+  migrate(/*one_at_a_time=*/false);
+  Kokkos::Tools::Experimental::set_callbacks({});
+  CHECK((before > 0 && inboxes == before));
 }
 
 TEST_CASE("a distributor refuses misuse, and still works afterwards", "[serial]") {

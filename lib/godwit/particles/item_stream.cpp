@@ -311,9 +311,11 @@ std::int64_t ItemStream::finish(const Exec& exec, int kind, Arrays arrays) {
     items.holes.close(exec, items.layout);
     unpacking_.note(exec);
   }
-  // Timing decides how full the inbox gets. Next time, this round's messages may all come at once.
-  items.inbox.expect(
-      std::min(items.recycled_bytes + items.placed_bytes, parts_in_flight * part_bytes_));
+  if (takes_parts()) {
+    // Timing decides how full the inbox gets. Next time, the messages may all come at once.
+    items.inbox.expect(
+        std::min(items.recycled_bytes + items.placed_bytes, parts_in_flight * part_bytes_));
+  }
   items.begun = false;
   if (--kinds_under_way_ == 0) round_ = Round::not_open;
   return items.holes.items();

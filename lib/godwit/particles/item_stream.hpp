@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "godwit/comm/streaming_exchange.hpp"
@@ -27,10 +29,10 @@ struct ExchangeSettings {
 /// while the next is found and packed, and arrivals are put in as they come. So the buffers hold a
 /// few parts, however many items move.
 ///
-/// A migration is `begin` for each kind; any number of `send`, `progress` and `place`; `close`;
-/// `progress` until it returns true; and `finish` for each kind. A protocol that does not
-/// `take_parts` allows one kind and one `send`. An item's values are given as some arrays, as in a
-/// `Distributor`, which is the simpler way to use this class.
+/// A migration is `begin` for each kind; any number of `send`, `progress`, `settle_if_full` and
+/// `place`; `close`; `progress` until it returns true; and `finish` for each kind. A protocol that
+/// does not `take_parts` allows one kind and one `send`. An item's values are given as some arrays,
+/// as in a `Distributor`, which is the simpler way to use this class.
 class ItemStream {
  public:
   using Arrays = std::span<const StridedArray>;
@@ -121,19 +123,22 @@ class ItemStream {
     void shrink() {
       words.shrink();
       expected_bytes = std::ssize(words.room());
+      last_round_bytes = 0;
     }
-    /// Makes room for so many bytes and some more. Only these calls, and not the room that there
-    /// happens to be, decide when it grows again.
+    /// After each round, with its bytes. Makes room for what two rounds in a row have brought. Only
+    /// these calls, and not the room that there happens to be, decide when it grows again.
     void expect(std::int64_t bytes) {
       use.note(bytes);
-      if (bytes <= expected_bytes) return;
-      expected_bytes = bytes + bytes / 2;
+      const std::int64_t steady = std::min(bytes, std::exchange(last_round_bytes, bytes));
+      if (steady <= expected_bytes) return;
+      expected_bytes = steady + steady / 4;
       words.make_room(expected_bytes);
     }
 
     MirroredBuffer<std::uint64_t> words;
     RecentUse use;
     std::int64_t expected_bytes = 0;
+    std::int64_t last_round_bytes = 0;
   };
 
   struct Outbox {
