@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -113,8 +114,12 @@ def ask(program: Path, *arguments: str, environment: Sequence[str] = ()) -> str:
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
     given = {name: value for name, _, value in (word.partition("=") for word in environment)}
     try:
-        done = subprocess.run([program, *arguments], env=alone | os.environ | given, input="",
-                              capture_output=True, encoding="utf-8", errors="replace", timeout=300)
+        # All such processes of a user would otherwise share one folder, which each removes at exit.
+        with tempfile.TemporaryDirectory() as folder:
+            alone["OMPI_MCA_orte_tmpdir_base"] = folder
+            done = subprocess.run([program, *arguments], env=alone | os.environ | given, input="",
+                                  capture_output=True, encoding="utf-8", errors="replace",
+                                  timeout=300)
     except subprocess.TimeoutExpired:
         raise InputError(f"{program} {arguments[0]} did not answer in 5 minutes") from None
     if done.returncode != 0:
