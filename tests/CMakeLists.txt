@@ -50,7 +50,11 @@ function(godwit_add_tests tag)
     add_test(NAME ${tag}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
                      $<TARGET_FILE:godwit_tests> "[${tag}]")
-    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT ${short_timeout} ENVIRONMENT "${environment}")
+    # An Open MPI job that ends removes the user's session folder, even as another is creating it.
+    set(sessions ${CMAKE_CURRENT_BINARY_DIR}/mpi_sessions/${tag}.${ranks})
+    file(MAKE_DIRECTORY ${sessions})
+    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT ${short_timeout}
+                         ENVIRONMENT "${environment};OMPI_MCA_orte_tmpdir_base=${sessions}")
   endforeach()
 endfunction()
 

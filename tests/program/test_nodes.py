@@ -47,7 +47,8 @@ END
 chmod +x /run/on-node
 """
 SETTINGS = {
-    "TMPDIR": "/run/tmp", "OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1",
+    "TMPDIR": "/run/tmp", "OMPI_MCA_orte_tmpdir_base": "/run/tmp",
+    "OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_plm_rsh_agent": "/run/on-node", "PRTE_MCA_plm_ssh_agent": "/run/on-node",
     # Daemons that start together on one kernel may crash while they share its topology.
     "OMPI_MCA_rtc": "^hwloc", "PRTE_MCA_rtc": "^hwloc"}
