@@ -132,6 +132,8 @@ def test_the_simulator_runs_an_added_protocol_unasked(prefix, tmp_path, monkeypa
 
 NOT_FOR_THE_CORE = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
                     for name in ("HDF5", "yaml-cpp", "CLI11", "fmt")]
+# These builds show what a layer needs and passes on. Optimising them would take most of the time.
+UNOPTIMISED = "-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG"
 
 
 def install_layer(folder, layer, *options):
@@ -141,7 +143,7 @@ def install_layer(folder, layer, *options):
             if line.startswith(("Kokkos_DIR:", "MPI_CXX_COMPILER:"))]
     succeed(os.environ["CMAKE"], "-S", ROOT, "-B", folder / "build", f"-DGODWIT_LAYER={layer}",
             "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", *same, *NOT_FOR_THE_CORE,
-            *options)
+            UNOPTIMISED, *options)
     succeed(os.environ["CMAKE"], "--build", folder / "build", "--parallel", 2)
     succeed(os.environ["CMAKE"], "--install", folder / "build", "--prefix", folder / "prefix")
     return folder / "prefix"
@@ -150,7 +152,7 @@ def install_layer(folder, layer, *options):
 def build_on(prefix, source, folder, *options):
     """Builds a project, and checks that none of Godwit's own flags reached it."""
     succeed(os.environ["CMAKE"], "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}",
-            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *NOT_FOR_THE_CORE, *options)
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *NOT_FOR_THE_CORE, UNOPTIMISED, *options)
     succeed(os.environ["CMAKE"], "--build", folder)
     commands = (folder / "compile_commands.json").read_text()
     assert not re.findall("-ffp-contract|-fno-math|-fno-trapping|-march=native|-Wshadow", commands)
