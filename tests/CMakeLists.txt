@@ -75,6 +75,7 @@ godwit_add_tests(run 1 2 4)
 godwit_add_tests(random 9)
 set_tests_properties(random.9 PROPERTIES TIMEOUT ${long_timeout})  # GODWIT_CASES may ask for many.
 godwit_add_tests(soak 2)
+set_tests_properties(soak.2 PROPERTIES RUN_SERIAL ON)  # Other tests would slow it twenty times.
 
 # The tests of the program itself. The first pytest on the PATH may not see the system's PyYAML.
 find_program(GODWIT_PYTEST NAMES pytest-3 pytest REQUIRED)
