@@ -44,17 +44,22 @@ endif()
 math(EXPR short_timeout "300 * ${patience}")
 math(EXPR long_timeout "900 * ${patience}")
 
+# Gives a test its time limit, the current `environment`, and its own folder for Open MPI's session
+# files. In a shared folder, a job that ends may remove what another job is creating.
+function(godwit_configure_test name timeout)
+  set(sessions ${CMAKE_CURRENT_BINARY_DIR}/mpi_sessions/${name})
+  file(MAKE_DIRECTORY ${sessions})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout}
+                       ENVIRONMENT "${environment};OMPI_MCA_orte_tmpdir_base=${sessions}")
+endfunction()
+
 # Runs the Catch2 tests with a tag on each of some numbers of ranks.
 function(godwit_add_tests tag)
   foreach(ranks IN LISTS ARGN)
     add_test(NAME ${tag}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
                      $<TARGET_FILE:godwit_tests> "[${tag}]")
-    # An Open MPI job that ends removes the user's session folder, even as another is creating it.
-    set(sessions ${CMAKE_CURRENT_BINARY_DIR}/mpi_sessions/${tag}.${ranks})
-    file(MAKE_DIRECTORY ${sessions})
-    set_tests_properties(${tag}.${ranks} PROPERTIES TIMEOUT ${short_timeout}
-                         ENVIRONMENT "${environment};OMPI_MCA_orte_tmpdir_base=${sessions}")
+    godwit_configure_test(${tag}.${ranks} ${short_timeout})
   endforeach()
 endfunction()
 
@@ -94,7 +99,7 @@ foreach(file IN LISTS program_tests)
   endif()
   add_test(NAME ${name} ${only_on_request}
            COMMAND ${GODWIT_PYTEST} -q -ra -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT ${long_timeout} ENVIRONMENT "${environment}")
+  godwit_configure_test(${name} ${long_timeout})
 endforeach()
 # pytest exits with 0 when it skips every test, which CTest would report as a pass.
 set_tests_properties(program.nodes PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")

@@ -114,7 +114,7 @@ def ask(program: Path, *arguments: str, environment: Sequence[str] = ()) -> str:
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
     given = {name: value for name, _, value in (word.partition("=") for word in environment)}
     try:
-        # All such processes of a user would otherwise share one folder, which each removes at exit.
+        # Concurrent queries would share Open MPI's session folder, which each removes at exit.
         with tempfile.TemporaryDirectory() as folder:
             alone["OMPI_MCA_orte_tmpdir_base"] = folder
             done = subprocess.run([program, *arguments], env=alone | os.environ | given, input="",

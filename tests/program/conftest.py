@@ -1,7 +1,6 @@
 import csv
 import os
 import subprocess
-import tempfile
 import uuid
 from pathlib import Path
 
@@ -11,9 +10,6 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
 SANITIZED = os.environ.get("GODWIT_SANITIZED") == "1"
-# An Open MPI job that ends removes the user's session folder, even as another is creating it.
-MPI_SESSIONS = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-os.environ["OMPI_MCA_orte_tmpdir_base"] = MPI_SESSIONS.name
 # Whether particles are in a device's memory, which the host's limits do not cover.
 ON_GPU = any(name in subprocess.run([os.environ["GODWIT"], "--version"], capture_output=True,
                                     text=True).stdout for name in ("Cuda", "HIP", "SYCL"))
